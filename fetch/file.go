@@ -1,0 +1,138 @@
+package fetch
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/larder-cache/larder/api/digest"
+)
+
+// File is a complete temporary file, and the hash of its bytes.
+type File struct {
+	*os.File
+	Digest digest.Digest
+	Size   int64
+}
+
+// Close closes and removes the file; a hard link to it lives on. Closing twice is harmless.
+func (f *File) Close() error {
+	closeErr := f.File.Close()
+	if errors.Is(closeErr, fs.ErrClosed) {
+		closeErr = nil
+	}
+	if err := os.Remove(f.Name()); !errors.Is(err, fs.ErrNotExist) {
+		return errors.Join(closeErr, err)
+	}
+	return closeErr
+}
+
+// Write copies r into a new file, hashing as it goes, and returns the file open at its
+// start and not yet synced. The size is how many bytes r must hold, or -1 if unknown.
+//
+// Too many bytes, or a failure of the disk, is an [*Error]. An error of r comes back
+// wrapped. A failure leaves nothing behind.
+func (s *Spool) Write(r io.Reader, size int64) (*File, error) {
+	if size > s.maxSize {
+		return nil, tooLarge(s.maxSize)
+	}
+	temp, err := os.CreateTemp(s.own, "blob-")
+	if err != nil {
+		return nil, storageError(err)
+	}
+	file := &File{File: temp}
+	if err := file.fill(&source{r: r, size: size, limit: s.maxSize}); err != nil {
+		_ = file.Close() // The first failure is the news; a leftover goes with the spool.
+		return nil, err
+	}
+	return file, nil
+}
+
+func (f *File) fill(src *source) error {
+	// The file may be linked into the store as it is. Until then its folder keeps it private.
+	if err := f.Chmod(0o644); err != nil {
+		return storageError(err)
+	}
+	hash := sha256.New()
+	if err := hashAndCopy(&sink{file: f.File}, hash, src); err != nil {
+		return err
+	}
+	if _, err := f.Seek(0, io.SeekStart); err != nil {
+		return storageError(err)
+	}
+	f.Digest, f.Size = digest.Digest(hash.Sum(nil)), src.done
+	return nil
+}
+
+// source holds a reader to its stated size and to the spool's limit.
+type source struct {
+	r                 io.Reader
+	size, limit, done int64
+}
+
+// next fills buf, unless the reader ends first. Unlike io.ReadFull, it keeps a clean
+// end apart from an io.ErrUnexpectedEOF of the reader's own.
+func (s *source) next(buf []byte) (chunk []byte, more bool, err error) {
+	n := 0
+	for n < len(buf) && err == nil {
+		var read int
+		read, err = s.r.Read(buf[n:])
+		n += read
+		s.done += int64(read)
+		if s.done > s.limit {
+			return nil, false, tooLarge(s.limit)
+		}
+		if s.size >= 0 && s.done > s.size {
+			return nil, false, fmt.Errorf("got more than the stated %d bytes", s.size)
+		}
+	}
+	if err == io.EOF { //nolint:errorlint // Only a bare EOF is a clean end; a wrapped one is a failure.
+		if s.done >= s.size {
+			return buf[:n], false, nil
+		}
+		err = io.ErrUnexpectedEOF
+	}
+	switch {
+	case err == nil:
+		return buf, true, nil
+	case s.size < 0:
+		return nil, false, fmt.Errorf("cut off after %d bytes: %w", s.done, err)
+	default:
+		return nil, false, fmt.Errorf("cut off after %d of %d bytes: %w", s.done, s.size, err)
+	}
+}
+
+// writeBackEvery is how many bytes gather in the page cache before the disk is set to work on them.
+const writeBackEvery = 8 << 20
+
+// sink writes a file, and keeps the disk close behind so that a later fsync is short.
+type sink struct {
+	file             *os.File
+	written, started int64
+}
+
+func (s *sink) write(chunk []byte) error {
+	if _, err := s.file.Write(chunk); err != nil {
+		return storageError(err)
+	}
+	s.written += int64(len(chunk))
+	if pending := s.written - s.started; pending >= writeBackEvery {
+		startWriteBack(s.file, s.started, pending)
+		s.started = s.written
+	}
+	return nil
+}
+
+func tooLarge(limit int64) *Error {
+	return &Error{Kind: TooLarge, Err: fmt.Errorf(
+		"the file is larger than the limit of %s; raise --max-blob-size to take it", humanize.IBytes(uint64(max(limit, 0))))}
+}
+
+func storageError(err error) *Error {
+	return &Error{Kind: Storage, Retryable: true, Err: fmt.Errorf("cannot write a temporary file: %w", err)}
+}
