@@ -1,0 +1,67 @@
+package api
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/http"
+
+	"github.com/larder-cache/larder/api/digest"
+)
+
+// Download writes a blob to w, hashing it on the way, and returns its length.
+// Only a nil error means that w has the right bytes: after any other, discard what was written.
+// Bytes that hash otherwise give a [*Failure] with [CodeHashMismatch].
+func (c *Client) Download(ctx context.Context, d digest.Digest, w io.Writer) (int64, error) {
+	req, err := c.newRequest(ctx, http.MethodGet, route(nil, "blobs", d.String()), nil)
+	if err != nil {
+		return 0, err
+	}
+	resp, err := c.send(req)
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+
+	hash := sha256.New()
+	n, err := io.CopyBuffer(io.MultiWriter(w, hash), resp.Body, make([]byte, 256<<10))
+	if err != nil {
+		return n, fmt.Errorf("download %s: %w", d, err)
+	}
+	if got := digest.Digest(hash.Sum(nil)); got != d {
+		return n, &Failure{
+			Code:     CodeHashMismatch,
+			Message:  fmt.Sprintf("asked %s for %s, but the bytes received hash to %s", c.base, d, got),
+			Expected: d, Actual: got, Size: n,
+		}
+	}
+	return n, nil
+}
+
+// Upload stores the size bytes of r as the blob d. The service refuses bytes that hash otherwise.
+// It does not close r.
+func (c *Client) Upload(ctx context.Context, d digest.Digest, r io.Reader, size int64) (*Blob, error) {
+	req, err := c.newUpload(ctx, http.MethodPut, route(nil, "blobs", d.String()), r, size)
+	if err != nil {
+		return nil, err
+	}
+	return receive[Blob](c, req)
+}
+
+// newUpload makes a request whose body is sent only once the service has agreed to take it.
+// A size of -1 means unknown.
+func (c *Client) newUpload(ctx context.Context, method, path string, r io.Reader, size int64) (*http.Request, error) {
+	body := io.NopCloser(r)
+	if size == 0 {
+		body = http.NoBody
+	}
+	req, err := c.newRequest(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	req.ContentLength = size
+	req.Header.Set("Content-Type", "application/octet-stream")
+	req.Header.Set("Expect", "100-continue")
+	return req, nil
+}

@@ -1,0 +1,412 @@
+openapi: 3.0.3
+info:
+  title: Larder
+  version: "1"
+  description: |
+    A content-addressed artifact cache for GitOps.
+
+    A token travels as `Authorization: Bearer`, or as the basic-auth password. Every error but a failed batch is an
+    RFC 9457 problem document with a stable `code`. Lists are paged: pass a page's `next` as `cursor` until it is absent.
+    Later versions may add fields and enumeration values, so a client should pass over those it does not know.
+  license: {name: Apache-2.0}
+security: [{bearer: []}, {basic: []}, {}]
+
+paths:
+  /v1/ensure:
+    post:
+      operationId: ensure
+      summary: Make sure that every artifact of a batch is held
+      parameters:
+        - name: wait
+          in: query
+          description: How long to wait before answering 202, such as `30s`. Without it, until the batch ends.
+          schema: {type: string}
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/EnsureRequest"}}}
+      responses:
+        "200": {$ref: "#/components/responses/Batch"}
+        "202":
+          description: The batch is still running.
+          headers: {Location: {required: true, schema: {type: string}}}
+          content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+        "422": {$ref: "#/components/responses/Batch"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/batches/{id}:
+    get:
+      operationId: getBatch
+      summary: A batch, with the bytes done so far
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}}
+        - name: wait
+          in: query
+          description: How long to wait for a running batch to end, such as `1s`. Without it, not at all.
+          schema: {type: string}
+      responses:
+        "200": {$ref: "#/components/responses/Batch"}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/blobs/{sha256}:
+    parameters: [{$ref: "#/components/parameters/sha256"}]
+    get:
+      operationId: getBlob
+      summary: Download a blob
+      responses: &download
+        "200": {$ref: "#/components/responses/Bytes"}
+        "206": {$ref: "#/components/responses/Bytes"}
+        "304": {description: The `If-None-Match` header names this blob.}
+        "416": {description: The range lies outside the blob.}
+        default: {$ref: "#/components/responses/Problem"}
+    head:
+      operationId: headBlob
+      summary: Ask whether a blob is held
+      responses: &headers
+        default: {description: The status and headers that GET would give.}
+    put:
+      operationId: putBlob
+      summary: Upload a blob
+      description: An upload is never collected. One that hashes otherwise gets 422 and is not stored.
+      requestBody:
+        content: {"*/*": {schema: {type: string, format: binary}}}
+      responses:
+        "200":
+          description: The blob is held.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Blob"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/blobs/{sha256}/{filename}:
+    parameters: [{$ref: "#/components/parameters/sha256"}, {$ref: "#/components/parameters/filename"}]
+    get: {operationId: getNamedBlob, summary: Download a blob under a file name, responses: *download}
+    head: {operationId: headNamedBlob, summary: Ask whether a blob is held, responses: *headers}
+
+  /v1/sets:
+    get:
+      operationId: listSets
+      summary: The sets, by name
+      parameters:
+        - {name: prefix, in: query, description: Only sets whose name begins so., schema: {type: string}}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: A page of sets, each at its current revision.
+          content: {application/json: {schema: {$ref: "#/components/schemas/SetPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sets/{set}:
+    parameters: [{$ref: "#/components/parameters/set"}]
+    get:
+      operationId: getSet
+      summary: A set's artifacts
+      parameters:
+        - {name: revision, in: query, description: "Default: the current one.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200": {$ref: "#/components/responses/Set"}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteSet
+      summary: Delete a set with all its revisions
+      responses:
+        "204": {description: The set is gone. Its blobs stay until they are collected.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sets/{set}/revisions:
+    parameters: [{$ref: "#/components/parameters/set"}]
+    get:
+      operationId: listRevisions
+      summary: A set's kept revisions, newest first
+      parameters: [{$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of revisions.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RevisionPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sets/{set}/files/{name}:
+    parameters:
+      - {$ref: "#/components/parameters/set"}
+      - {name: name, in: path, required: true, schema: {type: string}}
+    get: {operationId: getSetFile, summary: Download the blob that a name has now, responses: *download}
+    head: {operationId: headSetFile, summary: Ask which blob a name has now, responses: *headers}
+
+  /v1/status:
+    get:
+      operationId: getStatus
+      summary: Totals
+      responses:
+        "200":
+          description: What the cache holds.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sources:
+    get:
+      operationId: getSource
+      summary: What a URL has been seen to serve
+      parameters:
+        - {name: url, in: query, required: true, schema: {type: string}}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: The source, with a page of its history.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Source"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      summary: Whether the process is up
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Problem"}
+  /readyz:
+    get:
+      operationId: getReadiness
+      summary: Whether the catalog and the store answer
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Prometheus metrics
+      responses:
+        "200": {$ref: "#/components/responses/Text"}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.yaml:
+    get:
+      operationId: getOpenAPI
+      summary: This document
+      responses:
+        "200": {description: This document., content: {application/yaml: {}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    basic: {type: http, scheme: basic}
+
+  parameters:
+    sha256: {name: sha256, in: path, required: true, schema: {type: string}}
+    filename: {name: filename, in: path, required: true, schema: {type: string}}
+    set: {name: set, in: path, required: true, description: One percent-encoded segment., schema: {type: string}}
+    cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+
+  responses:
+    Batch:
+      description: The batch, with one result for each artifact, in request order.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
+    Set:
+      description: One revision of a set.
+      content: {application/json: {schema: {$ref: "#/components/schemas/Set"}}}
+    Bytes:
+      description: The blob, or the range asked for. The connection is cut if the bytes turn out to be damaged.
+      headers: {ETag: {required: true, description: The quoted hash., schema: {type: string}}}
+      content: {application/octet-stream: {schema: {type: string, format: binary}}}
+    Text:
+      description: Plain text.
+      content: {text/plain: {schema: {type: string}}}
+    Problem:
+      description: What went wrong. A 503 means that no batch was accepted.
+      content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
+
+  schemas:
+    EnsureRequest:
+      description: asks for a batch of artifacts.
+      type: object
+      required: [artifacts]
+      properties:
+        set: {type: string, description: "names the set that becomes exactly this list, if every artifact succeeds."}
+        dry_run: {type: boolean, description: "fetches and verifies, but moves no set."}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
+    Artifact:
+      description: "is one thing asked for: a URL, a hash, or both."
+      type: object
+      properties:
+        name: {type: string, description: "is unique within a set and safe as one path segment. Left out, it is derived from the URL."}
+        url: {type: string}
+        mirrors: {type: array, items: {type: string}, description: are tried in order when the URL fails.}
+        sha256:
+          <<: &digest
+            type: string
+            pattern: "^[0-9a-f]{64}$"
+            x-go-type: digest.Digest
+            x-go-type-import: {path: github.com/larder-cache/larder/api/digest}
+          pattern: '^([sS][hH][aA]256:)?[0-9a-fA-F]{64}$'
+          description: pins the artifact.
+        optional: {type: boolean, description: "makes an artifact that is not to be had `skipped` rather than `failed`. A hash mismatch still fails."}
+
+    Batch:
+      description: is one ensure request and what became of it.
+      type: object
+      required: [id, status, artifacts]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/BatchStatus"}
+        set: {type: string}
+        dry_run: {type: boolean}
+        revision: {type: integer, description: is the set's revision after the batch; absent while there is no such set.}
+        moved: {type: boolean, description: says that this batch made that revision.}
+        error:
+          allOf: [{$ref: "#/components/schemas/Failure"}]
+          description: is set when the batch failed for a reason that is no artifact's.
+          x-go-type-skip-optional-pointer: false
+        artifacts: {type: array, items: {$ref: "#/components/schemas/Result"}}
+    BatchStatus:
+      description: says how far a batch has come.
+      type: string
+      enum: [running, completed, failed]
+      x-enum-varnames: [BatchRunning, BatchCompleted, BatchFailed]
+    Result:
+      description: is what became of one artifact.
+      type: object
+      required: [name, status, warnings]
+      properties:
+        name: {type: string}
+        url: {type: string, description: is shown without user info and with secret-looking query values masked.}
+        status: {$ref: "#/components/schemas/ResultStatus"}
+        sha256: *digest
+        size: {type: integer, format: int64, description: "is the blob's length, or the length announced while it downloads. Absent means 0, or not yet known."}
+        bytes_done: {type: integer, format: int64, description: counts the bytes downloaded so far of a pending artifact.}
+        filename: {type: string}
+        download_url: {type: string, description: "is absolute, stable from run to run, and needs no other credential."}
+        error:
+          allOf: [{$ref: "#/components/schemas/Failure"}]
+          description: says why the artifact failed or was skipped.
+          x-go-type-skip-optional-pointer: false
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+    ResultStatus:
+      description: "says how an artifact was answered: a hit asked no origin, and a revalidated one was told 304."
+      type: string
+      enum: [pending, hit, revalidated, fetched, failed, skipped]
+      x-enum-varnames: [ResultPending, ResultHit, ResultRevalidated, ResultFetched, ResultFailed, ResultSkipped]
+    Failure:
+      description: says why an artifact or a batch failed.
+      type: object
+      required: [code, message, retryable]
+      properties:
+        code: {$ref: "#/components/schemas/Code"}
+        message: {type: string}
+        retryable: {type: boolean, description: says that the same request may succeed later.}
+        expected: *digest
+        actual: *digest
+        size: {type: integer, format: int64, description: is the length of the bytes that did not match.}
+        last_matched: {type: string, format: date-time, description: is when this URL was last seen to serve the expected bytes.}
+    Warning:
+      description: is something that a person should know about an artifact that succeeded.
+      type: object
+      required: [code, message]
+      properties:
+        code: {$ref: "#/components/schemas/Code"}
+        message: {type: string}
+    Code:
+      description: is the stable name of a failure, warning or problem.
+      type: string
+      enum: [hash_mismatch, origin_error, origin_denied, not_cached, too_large, unexpected_html, storage_error, not_found,
+        superseded, url_unverified, stale, invalid_request, unauthorized, forbidden, method_not_allowed, conflict, unavailable]
+      x-enum-varnames: [CodeHashMismatch, CodeOriginError, CodeOriginDenied, CodeNotCached, CodeTooLarge, CodeUnexpectedHTML,
+        CodeStorageError, CodeNotFound, CodeSuperseded, CodeURLUnverified, CodeStale, CodeInvalidRequest, CodeUnauthorized,
+        CodeForbidden, CodeMethodNotAllowed, CodeConflict, CodeUnavailable]
+    Problem:
+      description: is an RFC 9457 problem document.
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {$ref: "#/components/schemas/Code"}
+        detail: {type: string}
+        errors: {type: array, items: {$ref: "#/components/schemas/FieldError"}, description: names every bad field of a malformed request.}
+    FieldError:
+      description: names one bad field of a request.
+      type: object
+      required: [pointer, detail]
+      properties:
+        pointer: {type: string, description: "is a JSON pointer into the request, such as /artifacts/3/url."}
+        detail: {type: string}
+
+    Blob:
+      description: is bytes, named by their hash.
+      type: object
+      required: [sha256, size]
+      properties:
+        sha256: *digest
+        size: {type: integer, format: int64}
+    Set:
+      description: is one revision of a named list of artifacts.
+      type: object
+      required: [name, revision, artifacts]
+      properties:
+        name: {type: string}
+        revision: {type: integer}
+        artifacts: {type: array, items: {$ref: "#/components/schemas/Entry"}, description: are sorted by name.}
+    Entry:
+      description: is an artifact as a set holds it.
+      type: object
+      required: [name, sha256, size, filename, download_url]
+      properties:
+        name: {type: string}
+        url: {type: string}
+        sha256: *digest
+        size: {type: integer, format: int64}
+        filename: {type: string}
+        download_url: {type: string}
+    Revision:
+      description: sums up one revision of a set.
+      type: object
+      required: [name, revision, artifact_count, size, created_at]
+      properties:
+        name: {type: string, description: is the set's name.}
+        revision: {type: integer}
+        artifact_count: {type: integer}
+        size: {type: integer, format: int64}
+        created_at: {type: string, format: date-time}
+        created_by: {type: string, description: names the token that made the revision.}
+    SetPage:
+      description: is one page of sets.
+      type: object
+      required: [sets]
+      properties:
+        sets: {type: array, items: {$ref: "#/components/schemas/Revision"}}
+        next: {type: string}
+    RevisionPage:
+      description: is one page of a set's history.
+      type: object
+      required: [revisions]
+      properties:
+        revisions: {type: array, items: {$ref: "#/components/schemas/Revision"}}
+        next: {type: string}
+
+    Source:
+      description: is what a URL has really been seen to serve.
+      type: object
+      required: [url, sha256, checked_at, history]
+      properties:
+        url: {type: string}
+        sha256: {<<: *digest, description: is what the URL served last.}
+        etag: {type: string, x-go-name: ETag}
+        filename: {type: string}
+        checked_at: {type: string, format: date-time}
+        history: {type: array, items: {$ref: "#/components/schemas/Sighting"}, description: "lists each hash once, the last seen first."}
+        next: {type: string}
+    Sighting:
+      description: is one hash that a URL has served.
+      type: object
+      required: [sha256, size, first_seen, last_seen]
+      properties:
+        sha256: *digest
+        size: {type: integer, format: int64}
+        first_seen: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time}
+    Status:
+      description: sums up what the cache holds.
+      type: object
+      required: [version, catalog, storage, blobs, size, sources, sets, running_batches]
+      properties:
+        version: {type: string}
+        catalog: {type: string, description: is `sqlite` or `postgres`.}
+        storage: {type: string, description: "is `file`, `s3` or `minio`."}
+        blobs: {type: integer, format: int64}
+        size: {type: integer, format: int64, description: is the total length of the blobs.}
+        sources: {type: integer, format: int64}
+        sets: {type: integer, format: int64}
+        running_batches: {type: integer, format: int64}
