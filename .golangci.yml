@@ -55,10 +55,11 @@ linters:
             - github.com/larder-cache/larder/api
             - github.com/larder-cache/larder/fetch
             - github.com/larder-cache/larder/internal/catalog
+            - github.com/larder-cache/larder/internal/metrics
             - github.com/larder-cache/larder/store
           deny:
             - pkg: github.com/larder-cache/larder
-              desc: cache stands on catalog, store and fetch alone
+              desc: cache knows nothing of its callers
         helm:
           files: ["**/internal/helm/*.go", "!$test"]
           list-mode: lax
