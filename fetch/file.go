@@ -91,7 +91,7 @@ func (s *source) next(buf []byte) (chunk []byte, more bool, err error) {
 			return nil, false, fmt.Errorf("got more than the stated %d bytes", s.size)
 		}
 	}
-	if err == io.EOF { //nolint:errorlint // Only a bare EOF is a clean end; a wrapped one is a failure.
+	if err == io.EOF { // Only a bare EOF is a clean end; a wrapped one is a failure.
 		if s.done >= s.size {
 			return buf[:n], false, nil
 		}

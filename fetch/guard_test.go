@@ -14,12 +14,12 @@ func TestGuardPermitsOnlyPublicOrAllowedAddresses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, addr := range strings.Fields("8.8.8.8 ::ffff:8.8.8.8 2606:4700::1 64:ff9b::808:808 10.1.2.3 ::ffff:10.1.2.3 172.16.0.9") {
+	for addr := range strings.FieldsSeq("8.8.8.8 ::ffff:8.8.8.8 2606:4700::1 64:ff9b::808:808 10.1.2.3 ::ffff:10.1.2.3 172.16.0.9") {
 		if err := g.check(netip.MustParseAddr(addr)); err != nil {
 			t.Errorf("%s is refused: %v", addr, err)
 		}
 	}
-	for _, addr := range strings.Fields(`127.0.0.1 ::1 0.0.0.0 :: 10.2.0.1 172.16.1.1 192.168.0.1 169.254.1.1 100.64.0.1
+	for addr := range strings.FieldsSeq(`127.0.0.1 ::1 0.0.0.0 :: 10.2.0.1 172.16.1.1 192.168.0.1 169.254.1.1 100.64.0.1
 		224.0.0.1 ::ffff:127.0.0.1 fe80::1%eth0 fd00::1 64:ff9b::7f00:1 2002:7f00:1:: 2001::1`) {
 		err := g.check(netip.MustParseAddr(addr))
 		if err == nil {

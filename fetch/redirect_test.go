@@ -51,9 +51,9 @@ func TestLocationsResolveAsInABrowser(t *testing.T) {
 
 func TestRedirectLoopEnds(t *testing.T) {
 	f, origin := setUp(t, maxSilence)
-	failure(t, f, Request{URL: mustParse(t, origin.Handle("/a", redirectTo("/a")))}, "more than 10")
-	if n := origin.Requests(); n != 11 {
-		t.Errorf("%d requests, want 11", n)
+	e := failure(t, f, Request{URL: mustParse(t, origin.Handle("/a", redirectTo("/a")))}, "more than 10")
+	if n := origin.Requests(); n != 11 || e.Retryable {
+		t.Errorf("got %#v after %d requests, want a final error after 11", e, n)
 	}
 }
 

@@ -81,7 +81,7 @@ func TestFilenamesAreSafeEverywhere(t *testing.T) {
 		"../../x":                            "x",
 		`C:\a\b.msi`:                         "b.msi",
 		"..":                                 "",
-		" a:b?.pkg. ":                        "a_b_.pkg",
+		"  a:b?.pkg.  ":                      "a_b_.pkg",
 		"nul.txt":                            "_nul.txt",
 		"console.txt":                        "console.txt",
 		"a\u202e\x00\xffb":                   "a_b",
