@@ -1,0 +1,98 @@
+package catalog
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+)
+
+// BatchStatus says how far a batch has come.
+type BatchStatus string
+
+// The statuses of a batch.
+const (
+	Running   BatchStatus = "running"
+	Completed BatchStatus = "completed"
+	Failed    BatchStatus = "failed"
+)
+
+// Batch is the durable record of one ensure request. The catalog does not look into Request or Report.
+type Batch struct {
+	ID        string
+	Seq       int64 // the order of acceptance
+	Status    BatchStatus
+	Set       string
+	DryRun    bool
+	CreatedBy string
+	Moved
+	Request []byte // nil once the batch has ended, or if only its first owner may run it
+	Report  []byte
+}
+
+const batchColumns = `id, seq, status, set_name, dry_run, created_by, revision, moved, superseded, request, report`
+
+func (b *Batch) columns() columns {
+	return columns{&b.ID, &b.Seq, &b.Status, &b.Set, &b.DryRun, &b.CreatedBy, &b.Revision, &b.Changed, &b.Superseded, &b.Request, &b.Report}
+}
+
+const batchLeasePrefix = "batch:"
+
+// Accept records b as a new running batch, and gives the caller its lease.
+func (c *Catalog) Accept(ctx context.Context, b Batch) (Batch, Lease, error) {
+	b.ID, b.Status = strings.ToLower(rand.Text()), Running
+	var lease Lease
+	err := c.transact(ctx, func(tx session) (err error) {
+		if lease, _, err = c.claim(ctx, tx, batchLeasePrefix+b.ID); err != nil {
+			return err
+		}
+		b.Seq, err = one(ctx, tx, scalar[int64], `
+			INSERT INTO batches (id, status, set_name, dry_run, created_by, created_at, request)
+			VALUES ($1, 'running', $2, $3, $4, {now}, $5) RETURNING seq`, b.ID, b.Set, b.DryRun, b.CreatedBy, b.Request)
+		return err
+	})
+	return b, lease, err
+}
+
+// Batch returns a batch, or ErrNotFound.
+func (c *Catalog) Batch(ctx context.Context, id string) (Batch, error) {
+	return one(ctx, c.read(), (*Batch).columns, `SELECT `+batchColumns+` FROM batches WHERE id = $1`, id)
+}
+
+// BatchStatus returns a batch's status alone, or ErrNotFound. It is cheap enough to poll.
+func (c *Catalog) BatchStatus(ctx context.Context, id string) (BatchStatus, error) {
+	return one(ctx, c.read(), scalar[BatchStatus], `SELECT status FROM batches WHERE id = $1`, id)
+}
+
+// ReportProgress replaces the report of a batch that still runs.
+func (c *Catalog) ReportProgress(ctx context.Context, id string, report []byte) error {
+	return c.write().exec(ctx, `UPDATE batches SET report = $2 WHERE id = $1 AND status = 'running'`, id, report)
+}
+
+// Finish ends a batch with b.Status and b.Report, and ends its lease. If b completed, names a set and is no
+// dry run, the set becomes entries in the same transaction; or the batch fails, if it has been superseded.
+// After ErrLeaseLost or ErrBlobGone nothing has changed.
+func (c *Catalog) Finish(ctx context.Context, lease Lease, b Batch, entries []Entry) (Batch, error) {
+	moves := b.Status == Completed && b.Set != "" && !b.DryRun
+	var done Batch
+	err := c.transact(ctx, func(tx session) (err error) {
+		done = b
+		if err := end(ctx, tx, lease); err != nil {
+			return err
+		}
+		if moves {
+			done.Moved, err = c.move(ctx, tx, Move{Set: b.Set, Entries: entries, By: b.CreatedBy}, b.Seq)
+		} else if b.Set != "" {
+			done.Revision, err = one(ctx, tx, scalar[int], `SELECT coalesce(max(revision), 0) FROM revisions WHERE set_name = $1`, b.Set)
+		}
+		if err != nil {
+			return err
+		}
+		if done.Superseded {
+			done.Status = Failed
+		}
+		return tx.exec(ctx, `
+			UPDATE batches SET status = $2, revision = $3, moved = $4, superseded = $5, report = $6, request = NULL, finished_at = {now}
+			WHERE id = $1`, b.ID, string(done.Status), done.Revision, done.Changed, done.Superseded, b.Report)
+	})
+	return done, err
+}

@@ -1,0 +1,150 @@
+// Package catalog owns all SQL. It decides what exists: blobs, sources, sets, batches and the leases on them.
+//
+// One body of code serves Postgres and SQLite; dialect.go has all that differs. Each exported method is at most
+// one transaction, and takes its times from the database's clock. The package knows nothing of HTTP or of
+// the bytes of a blob.
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	_ "modernc.org/sqlite" // the "sqlite" driver
+)
+
+// ErrNotFound says that the catalog has no such row.
+var ErrNotFound = errors.New("not found")
+
+// Config says where a catalog is, and what it promises.
+type Config struct {
+	PostgresURL string // if empty, the catalog is SQLite in Dir
+	Dir         string
+
+	Grace         time.Duration // how long a held blob is certain to stay
+	KeepRevisions int
+	LeaseTerm     time.Duration // default: 15 s
+
+	RoundTrip func() // if not nil, called for each statement sent
+}
+
+// Catalog is safe for concurrent use, by many goroutines and many processes.
+type Catalog struct {
+	config  Config
+	dialect *dialect
+	// On Postgres these are one pool. SQLite has a single writer, and waiting for it in the pool is fair
+	// where waiting in SQLite's busy handler is not.
+	readers, writers *sql.DB
+}
+
+// poolSize bounds a process's connections. Nothing waits for a download while holding one.
+const poolSize = 10
+
+// Open connects to a catalog, and creates or migrates its schema.
+func Open(ctx context.Context, config Config) (*Catalog, error) {
+	if config.LeaseTerm == 0 {
+		config.LeaseTerm = 15 * time.Second
+	}
+	if config.RoundTrip == nil {
+		config.RoundTrip = func() {}
+	}
+	c := &Catalog{config: config}
+	open := c.openSQLite
+	if config.PostgresURL != "" {
+		open = c.openPostgres
+	}
+	if err := open(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the catalog: %w", err), c.Close())
+	}
+	return c, nil
+}
+
+func (c *Catalog) openPostgres(ctx context.Context) error {
+	if scheme, _, _ := strings.Cut(c.config.PostgresURL, "://"); scheme != "postgres" && scheme != "postgresql" {
+		return errors.New("--database must begin with postgres://; leave it out for SQLite")
+	}
+	config, err := pgx.ParseConfig(c.config.PostgresURL)
+	if err != nil {
+		// The parser's own message can quote a password that it failed to recognise as one.
+		return errors.New("--database is not a valid postgres:// URL: check its parameters, and percent-encode the password")
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 5 * time.Second
+	}
+	db := stdlib.OpenDB(*config)
+	db.SetMaxOpenConns(poolSize)
+	db.SetMaxIdleConns(poolSize)
+	c.dialect, c.readers, c.writers = postgres, db, db
+
+	// Replicas that start together take turns. The lock ends with the transaction, or with the process.
+	turn, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer turn.Rollback() //nolint:errcheck // It has written nothing.
+	if _, err := turn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('larder migrations'))`); err != nil {
+		return err
+	}
+	return c.migrate(ctx)
+}
+
+func (c *Catalog) openSQLite(ctx context.Context) error {
+	path := filepath.Join(c.config.Dir, "catalog.db")
+	turn := flock.New(path + ".lock")
+	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer turn.Close()
+
+	open := func(connections int, query string) (*sql.DB, error) {
+		dsn := url.URL{
+			Scheme:   "file",
+			Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+			RawQuery: "_pragma=busy_timeout(30000)&" + query,
+		}
+		db, err := sql.Open("sqlite", dsn.String())
+		if err != nil {
+			return nil, err
+		}
+		db.SetMaxOpenConns(connections)
+		db.SetMaxIdleConns(connections)
+		return db, nil
+	}
+	var err error
+	c.dialect = sqlite
+	if c.writers, err = open(1, "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate"); err != nil {
+		return err
+	}
+	if c.readers, err = open(poolSize, "_pragma=query_only(ON)"); err != nil {
+		return err
+	}
+	return c.migrate(ctx)
+}
+
+// Kind returns "sqlite" or "postgres".
+func (c *Catalog) Kind() string { return c.dialect.name }
+
+// Ping reports whether the database answers.
+func (c *Catalog) Ping(ctx context.Context) error {
+	_, err := one(ctx, c.read(), scalar[int], `SELECT count(*) FROM settings`)
+	return err
+}
+
+// Close closes the connections.
+func (c *Catalog) Close() error {
+	var errs []error
+	for _, db := range []*sql.DB{c.readers, c.writers} {
+		if db != nil {
+			errs = append(errs, db.Close())
+		}
+	}
+	return errors.Join(errs...)
+}

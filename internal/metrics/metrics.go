@@ -1,0 +1,56 @@
+// Package metrics declares every Prometheus metric of a service. No label takes a value that a user chose,
+// so their number is bounded.
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// Metrics are one service's collectors, and the registry that has them.
+type Metrics struct {
+	Registry *prometheus.Registry
+
+	Batches         *prometheus.CounterVec // by status
+	Artifacts       *prometheus.CounterVec // by status
+	Failures        *prometheus.CounterVec // by code
+	FetchedBytes    prometheus.Counter
+	ServedBytes     prometheus.Counter
+	SavedBytes      prometheus.Counter
+	Downloads       prometheus.Gauge
+	Faults          *prometheus.CounterVec   // by fault
+	RequestDuration *prometheus.HistogramVec // by route, method, code
+	RoundTrips      prometheus.Counter
+}
+
+// New returns a fresh set of metrics.
+func New() *Metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	auto := promauto.With(prometheus.WrapRegistererWithPrefix("larder_", registry))
+	counter := func(name, help string) prometheus.Counter {
+		return auto.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	counterBy := func(label, name, help string) *prometheus.CounterVec {
+		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	}
+	return &Metrics{
+		Registry:     registry,
+		Batches:      counterBy("status", "batches_total", "Batches that ended."),
+		Artifacts:    counterBy("status", "artifacts_total", "Artifacts of the batches that ended."),
+		Failures:     counterBy("code", "artifact_failures_total", "Artifacts that failed."),
+		FetchedBytes: counter("fetched_bytes_total", "Bytes downloaded whole from origins."),
+		ServedBytes:  counter("served_bytes_total", "Bytes of blobs sent to clients."),
+		SavedBytes:   counter("saved_bytes_total", "Bytes of artifacts that were answered without a download."),
+		Faults:       counterBy("fault", "blob_faults_total", "Blobs found lost or damaged."),
+		RoundTrips:   counter("catalog_round_trips_total", "Statements sent to the catalog's database."),
+		Downloads: auto.NewGauge(prometheus.GaugeOpts{
+			Name: "downloads_in_flight", Help: "Downloads from origins under way.",
+		}),
+		RequestDuration: auto.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "http_request_duration_seconds", Help: "Time taken to answer a request.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 4, 10),
+		}, []string{"route", "method", "code"}),
+	}
+}
