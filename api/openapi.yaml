@@ -77,6 +77,13 @@ paths:
     parameters: [{$ref: "#/components/parameters/sha256"}, {$ref: "#/components/parameters/filename"}]
     get: {operationId: getNamedBlob, summary: Download a blob under a file name, responses: *download}
     head: {operationId: headNamedBlob, summary: Ask whether a blob is held, responses: *headers}
+  /d/{signature}/{sha256}/{filename}:
+    parameters:
+      - {name: signature, in: path, required: true, schema: {type: string}}
+      - {$ref: "#/components/parameters/sha256"}
+      - {$ref: "#/components/parameters/filename"}
+    get: {operationId: getLink, summary: Download a blob by its signed link, security: [], responses: *download}
+    head: {operationId: headLink, summary: Ask whether a link's blob is held, security: [], responses: *headers}
 
   /v1/sets:
     get:

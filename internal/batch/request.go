@@ -1,0 +1,105 @@
+package batch
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/cache"
+)
+
+// The limits of a request.
+const (
+	maxArtifacts = 50_000
+	maxMirrors   = 10
+)
+
+// Request is an ensure request that has been checked, with a name for every artifact.
+type Request struct {
+	Set    string
+	DryRun bool
+	items  []item
+}
+
+// item is one artifact of a request.
+type item struct {
+	cache.Artifact
+	name     string
+	optional bool
+}
+
+// faults gathers the bad fields of a request.
+type faults []api.FieldError
+
+// add notes err, if it is not nil, against a field.
+func (f *faults) add(pointer string, err error) {
+	if err != nil {
+		*f = append(*f, api.FieldError{Pointer: pointer, Detail: err.Error()})
+	}
+}
+
+// addAt is add for a field of the artifact at index i.
+func (f *faults) addAt(i int, field string, err error) {
+	if err != nil {
+		f.add(fmt.Sprintf("/artifacts/%d%s", i, field), err)
+	}
+}
+
+// CheckCount refuses more artifacts than one batch may have. It stands apart from Parse so that
+// it can be asked before a request is decoded.
+func CheckCount(n int) error {
+	if n > maxArtifacts {
+		return fmt.Errorf("%d artifacts are more than the %d that one batch may have", n, maxArtifacts)
+	}
+	return nil
+}
+
+// Parse checks a request, and names every field that is wrong with it.
+func Parse(wire api.EnsureRequest) (Request, []api.FieldError) {
+	req := Request{Set: wire.Set, DryRun: wire.DryRun}
+	var bad faults
+	if wire.Set != "" {
+		bad.add("/set", CheckSetName(wire.Set))
+	}
+	if wire.Artifacts == nil {
+		bad.add("/artifacts", errors.New("the list of artifacts is missing; to empty a set, give an empty list"))
+	}
+	req.items = make([]item, len(wire.Artifacts))
+	for i, a := range wire.Artifacts {
+		req.items[i] = parseItem(a, i, &bad)
+	}
+	if req.Set != "" {
+		checkUnique(req.items, &bad)
+	}
+	if len(bad) == 0 {
+		deriveNames(req.items)
+	}
+	return req, bad
+}
+
+func parseItem(a api.Artifact, i int, bad *faults) item {
+	it := item{Artifact: cache.Artifact{Digest: a.SHA256}, name: a.Name, optional: a.Optional}
+	if a.Name != "" {
+		bad.addAt(i, "/name", checkName(a.Name))
+	}
+	switch {
+	case a.URL == "" && len(a.Mirrors) > 0:
+		bad.addAt(i, "/mirrors", errors.New("mirrors need a url to stand in for"))
+	case a.URL == "" && !it.Pinned():
+		bad.addAt(i, "", errors.New("an artifact needs a url, a sha256 or both"))
+	case len(a.Mirrors) > maxMirrors:
+		bad.addAt(i, "/mirrors", fmt.Errorf("%d mirrors are more than the %d that an artifact may have", len(a.Mirrors), maxMirrors))
+	case a.URL != "":
+		u, err := fetch.ParseURL(a.URL)
+		bad.addAt(i, "/url", err)
+		it.URLs = append(it.URLs, u)
+		for j, mirror := range a.Mirrors {
+			u, err := fetch.ParseURL(mirror)
+			bad.addAt(i, "/mirrors/"+strconv.Itoa(j), err)
+			it.URLs = append(it.URLs, u)
+		}
+	}
+	return it
+}

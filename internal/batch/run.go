@@ -1,0 +1,196 @@
+package batch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/catalog"
+)
+
+// A run is this process's turn at a batch.
+type run struct {
+	*Runner
+	record catalog.Batch
+	lease  catalog.Lease
+	items  []item
+
+	// Equal items share one artifact: items[i] is artifacts[shared[i]].
+	artifacts []cache.Artifact
+	shared    []int
+
+	progress  sync.Mutex
+	outcomes  []cache.Outcome   // of artifacts
+	downloads []*cache.Download // of artifacts
+
+	ended chan struct{}
+	final *api.Batch // once ended; nil if the turn ended before the batch did
+}
+
+func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) *run {
+	run := &run{Runner: r, record: record, lease: lease, items: items, shared: make([]int, len(items)), ended: make(chan struct{})}
+	index := make(map[cache.Identity]int, len(items))
+	for i, it := range items {
+		id := it.Identity()
+		n, ok := index[id]
+		if !ok {
+			n = len(run.artifacts)
+			index[id] = n
+			run.artifacts = append(run.artifacts, it.Artifact)
+		}
+		run.shared[i] = n
+	}
+	run.outcomes = make([]cache.Outcome, len(run.artifacts))
+	run.downloads = make([]*cache.Download, len(run.artifacts))
+	return run
+}
+
+// execute takes the batch to its end, or leaves it for whoever claims it next.
+func (r *run) execute(ctx context.Context) {
+	ctx, stopLease := r.catalog.Keep(ctx, r.lease)
+	defer stopLease()
+	stopReports := r.reportProgress(ctx)
+	defer stopReports()
+
+	outcomes := r.cache.Hits(ctx, r.artifacts)
+	r.progress.Lock()
+	r.outcomes = outcomes
+	r.progress.Unlock()
+
+	// A blob can go while the rest of a long batch downloads. It is then fetched again, but not for ever.
+	const rounds = 3
+	var err error
+	for round := 1; ; round++ {
+		r.fetchUndecided(ctx)
+		if err = r.holdAll(ctx, round >= rounds); err == nil {
+			err = r.finish(ctx)
+		}
+		if !errors.Is(err, catalog.ErrBlobGone) {
+			break
+		}
+	}
+	if err != nil {
+		r.log.Warn("batch is left for its next owner", "batch", r.record.ID, "error", err)
+		r.catalog.Release(ctx, r.lease, "")
+	}
+}
+
+// perHost bounds the downloads that one batch has waiting on one host, and so its goroutines.
+// The cache's own limits are lower, and decide how many run.
+const perHost = 128
+
+// fetchUndecided decides the artifacts that need an origin. Each host has its own queue.
+func (r *run) fetchUndecided(ctx context.Context) {
+	queues := map[string][]int{}
+	for i, o := range r.outcomes {
+		if !o.Decided() {
+			host := r.artifacts[i].URL().Host()
+			queues[host] = append(queues[host], i)
+		}
+	}
+	var hosts sync.WaitGroup
+	for _, queue := range queues {
+		hosts.Go(func() {
+			var group errgroup.Group
+			group.SetLimit(perHost)
+			for _, i := range queue {
+				group.Go(func() error { return r.fetch(ctx, i) })
+			}
+			_ = group.Wait() // Only the end of ctx fails a fetch, and holdAll will meet that too.
+		})
+	}
+	hosts.Wait()
+}
+
+func (r *run) fetch(ctx context.Context, i int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	download := r.cache.Fetch(r.artifacts[i])
+	r.progress.Lock()
+	r.downloads[i] = download
+	r.progress.Unlock()
+
+	outcome, err := download.Wait(ctx)
+	r.progress.Lock()
+	r.outcomes[i], r.downloads[i] = outcome, nil
+	r.progress.Unlock()
+	return err
+}
+
+// holdAll holds every blob once more, so that the grace period of each runs from the reply.
+// Those that have gone become undecided, and the error is ErrBlobGone; in the last round they fail instead.
+func (r *run) holdAll(ctx context.Context, lastRound bool) error {
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	digests := make([]digest.Digest, 0, len(r.outcomes))
+	for _, o := range r.outcomes {
+		if o.Failure == nil {
+			digests = append(digests, o.Blob.Digest)
+		}
+	}
+	held, err := r.catalog.Hold(ctx, digests)
+	if err != nil {
+		return err
+	}
+	r.progress.Lock()
+	defer r.progress.Unlock()
+	for i, o := range r.outcomes {
+		switch _, ok := held[o.Blob.Digest]; {
+		case ok || o.Failure != nil:
+		case lastRound:
+			r.outcomes[i] = cache.Outcome{Status: api.ResultFailed, Failure: &api.Failure{
+				Code: api.CodeStorageError, Retryable: true,
+				Message: "the blob kept being collected before the batch ended: --grace is too short for this batch",
+			}}
+		default:
+			r.outcomes[i], err = cache.Outcome{}, catalog.ErrBlobGone
+		}
+	}
+	return err
+}
+
+// finish records the batch's end, and moves its set if every artifact succeeded.
+func (r *run) finish(ctx context.Context) error {
+	results := r.results()
+	record := r.record
+	record.Status = catalog.Completed
+	if slices.ContainsFunc(results, func(a api.Result) bool { return a.Status == api.ResultFailed }) {
+		record.Status = catalog.Failed
+	}
+	var err error
+	if record.Report, err = json.Marshal(results); err != nil {
+		return err
+	}
+	if record, err = r.catalog.Finish(ctx, r.lease, record, r.entries(results)); err != nil {
+		return err
+	}
+	final := view(record, results)
+	r.final = &final
+	r.count(final)
+	return nil
+}
+
+// entries lists what the set is to hold. An artifact listed twice has one name, and counts once.
+func (r *run) entries(results []api.Result) []catalog.Entry {
+	entries := make([]catalog.Entry, 0, len(results))
+	named := make(map[string]bool, len(results))
+	for i, a := range results {
+		if a.Error == nil && !named[a.Name] {
+			named[a.Name] = true
+			it := r.items[i]
+			entries = append(entries, catalog.Entry{
+				Name: a.Name, URL: it.URL().Source(), Pinned: it.Pinned(), Digest: a.SHA256, Size: a.Size, Filename: a.Filename,
+			})
+		}
+	}
+	return entries
+}

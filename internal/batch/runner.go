@@ -1,0 +1,111 @@
+// Package batch takes many artifacts to one result and one set revision. It owns the checking of a request,
+// the names within it, and a batch's life from acceptance to its end. How one artifact becomes a blob is the
+// cache's business, and how a batch travels is the server's.
+package batch
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/metrics"
+)
+
+// Runner runs batches, and answers for those of every process on its catalog.
+type Runner struct {
+	catalog *catalog.Catalog
+	cache   *cache.Cache
+	metrics *metrics.Metrics
+	log     *slog.Logger
+
+	// Batches run on the runner's own context: once accepted, one no longer depends on its caller.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	mu      sync.Mutex
+	runs    map[string]*run
+}
+
+// NewRunner returns a runner, which must be closed before the cache and the catalog.
+func NewRunner(cat *catalog.Catalog, c *cache.Cache, m *metrics.Metrics, log *slog.Logger) *Runner {
+	r := &Runner{catalog: cat, cache: c, metrics: m, log: log, runs: map[string]*run{}}
+	r.ctx, r.cancel = context.WithCancel(context.Background())
+	return r
+}
+
+// Caller is on whose behalf a batch runs.
+type Caller struct {
+	// Name is that of the caller's token, if it has one.
+	Name string
+}
+
+// Submit accepts a batch and starts it. After an error nothing has started.
+func (r *Runner) Submit(ctx context.Context, req Request, by Caller) (*Ticket, error) {
+	if r.ctx.Err() != nil {
+		return nil, errors.New("the service is shutting down")
+	}
+	if err := r.cache.PingStore(ctx); err != nil {
+		return nil, err
+	}
+	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name})
+	if err != nil {
+		return nil, err
+	}
+	return &Ticket{ID: record.ID, runner: r, run: r.start(record, lease, req.items)}, nil
+}
+
+// start runs a batch whose lease the caller has claimed.
+func (r *Runner) start(record catalog.Batch, lease catalog.Lease, items []item) *run {
+	run := newRun(r, record, lease, items)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		close(run.ended) // The lease runs out, and another process takes the batch.
+		return run
+	}
+	r.runs[record.ID] = run
+	r.running.Go(func() {
+		run.execute(r.ctx)
+		r.mu.Lock()
+		if r.runs[record.ID] == run {
+			delete(r.runs, record.ID)
+		}
+		r.mu.Unlock()
+		close(run.ended)
+	})
+	return run
+}
+
+// count adds a batch that has ended to the metrics and the log.
+func (r *Runner) count(b api.Batch) {
+	r.metrics.Batches.WithLabelValues(string(b.Status)).Inc()
+	tally := map[api.ResultStatus]int{}
+	var saved int64
+	for _, a := range b.Artifacts {
+		tally[a.Status]++
+		switch a.Status {
+		case api.ResultHit, api.ResultRevalidated:
+			saved += a.Size
+		case api.ResultFailed:
+			r.metrics.Failures.WithLabelValues(string(a.Error.Code)).Inc()
+		}
+	}
+	for status, n := range tally {
+		r.metrics.Artifacts.WithLabelValues(string(status)).Add(float64(n))
+	}
+	r.metrics.SavedBytes.Add(float64(saved))
+	r.log.Info("batch "+string(b.Status), "batch", b.ID, "set", b.Set, "revision", b.Revision,
+		"artifacts", len(b.Artifacts), "fetched", tally[api.ResultFetched], "failed", tally[api.ResultFailed])
+}
+
+// Close stops the batches under way, and gives up their leases so that another process can finish them.
+func (r *Runner) Close() {
+	r.mu.Lock()
+	r.cancel()
+	r.mu.Unlock()
+	r.running.Wait()
+}

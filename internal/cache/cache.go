@@ -1,0 +1,110 @@
+// Package cache turns artifacts into blobs, and blobs back into bytes. It owns the order in which the catalog,
+// the store and the origins are touched, and so the invariants of docs/design.md.
+// It knows nothing of batches, sets or HTTP routes.
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/maypok86/otter/v2"
+
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/metrics"
+	"github.com/larder-cache/larder/store"
+)
+
+// Config holds the parts of a cache. They stay the caller's to close, after the cache.
+type Config struct {
+	Catalog *catalog.Catalog
+	Store   store.Store
+	Spool   *fetch.Spool
+	Fetcher *fetch.Fetcher
+	Metrics *metrics.Metrics
+	Log     *slog.Logger
+
+	// HostDownloads bounds the downloads from one origin host.
+	HostDownloads int
+}
+
+// Cache is safe for concurrent use, and any number of them may share a catalog and a store.
+type Cache struct {
+	catalog *catalog.Catalog
+	store   store.Store
+	spool   *fetch.Spool
+	fetcher *fetch.Fetcher
+	metrics *metrics.Metrics
+	log     *slog.Logger
+
+	slots     *slots
+	confirmed *otter.Cache[store.Key, struct{}] // remote objects lately seen at the right size
+	sound     *otter.Cache[store.Key, struct{}] // remote objects lately hashed
+	stamps    *otter.Cache[store.Key, stamp]    // local files as they stood when hashed
+
+	// Downloads run on the cache's own context, so that one caller leaving does not stop the others'.
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+	mu      sync.Mutex
+	flights map[Identity]*Download
+}
+
+const (
+	// trustRemote is how long what was learned of a remote object is taken to hold.
+	trustRemote = 5 * time.Minute
+	// remembered bounds each of the memories of objects.
+	remembered = 100_000
+)
+
+// Open returns a cache, after checking that the catalog and the store belong together.
+func Open(ctx context.Context, config Config) (*Cache, error) {
+	lately := func() *otter.Cache[store.Key, struct{}] {
+		return otter.Must(&otter.Options[store.Key, struct{}]{
+			MaximumSize:      remembered,
+			ExpiryCalculator: otter.ExpiryWriting[store.Key, struct{}](trustRemote),
+		})
+	}
+	c := &Cache{
+		catalog:   config.Catalog,
+		store:     config.Store,
+		spool:     config.Spool,
+		fetcher:   config.Fetcher,
+		metrics:   config.Metrics,
+		log:       config.Log,
+		slots:     newSlots(config.HostDownloads),
+		confirmed: lately(),
+		sound:     lately(),
+		stamps:    otter.Must(&otter.Options[store.Key, stamp]{MaximumSize: remembered}),
+		flights:   map[Identity]*Download{},
+	}
+	if err := c.pair(ctx); err != nil {
+		return nil, err
+	}
+	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	return c, nil
+}
+
+// PingStore reports whether the store answers, and is still the one that was paired.
+func (c *Cache) PingStore(ctx context.Context) error {
+	_, err := c.store.Stat(ctx, store.IDKey)
+	if errors.Is(err, store.ErrNotFound) {
+		return fmt.Errorf("storage: its %s object is gone: has it been emptied or unmounted?", store.IDKey)
+	}
+	if err != nil {
+		return fmt.Errorf("storage: %w", err)
+	}
+	return nil
+}
+
+// Close stops the downloads under way and gives up their leases.
+func (c *Cache) Close() {
+	c.mu.Lock()
+	c.cancel()
+	c.mu.Unlock()
+	c.running.Wait()
+}

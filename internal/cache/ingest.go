@@ -1,0 +1,113 @@
+package cache
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/store"
+)
+
+// Upload stores the bytes of r as the blob d, which is then never collected. The size is -1 if unknown.
+// An error that is the sender's to mend is an [*api.Failure].
+func (c *Cache) Upload(ctx context.Context, d digest.Digest, r io.Reader, size int64) (catalog.Blob, error) {
+	f, err := c.spool.Write(r, size)
+	if e, ok := errors.AsType[*fetch.Error](err); ok {
+		return catalog.Blob{}, &api.Failure{Code: codes[e.Kind], Message: e.Error(), Retryable: e.Retryable}
+	}
+	if err != nil {
+		return catalog.Blob{}, &api.Failure{Code: api.CodeInvalidRequest, Message: "read the upload: " + err.Error(), Retryable: true}
+	}
+	defer f.Close()
+	if f.Digest != d {
+		return catalog.Blob{}, &api.Failure{
+			Code:     api.CodeHashMismatch,
+			Message:  fmt.Sprintf("the upload hashes to %s, not to %s", f.Digest, d),
+			Expected: d, Actual: f.Digest, Size: f.Size,
+		}
+	}
+	b := catalog.Blob{Digest: d, Size: f.Size, Uploaded: true}
+	return b, c.put(ctx, f, b)
+}
+
+// put is ingest for a file that no origin served. Its lease excludes nobody: it keeps the pending object from the collector.
+func (c *Cache) put(ctx context.Context, f *fetch.File, b catalog.Blob) error {
+	lease, _, err := c.catalog.Claim(ctx, "upload:"+rand.Text())
+	if err != nil {
+		return err
+	}
+	ctx, stop := c.catalog.Keep(ctx, lease)
+	defer stop()
+	if _, err = c.ingest(ctx, lease, f, b, catalog.Source{}); err != nil {
+		c.catalog.Release(ctx, lease, "")
+	}
+	return err
+}
+
+// ingest is the one way into the cache. It makes a complete, hashed file the held blob b, records its source if
+// it has one, and ends the lease. It returns the file name that the source has for it.
+func (c *Cache) ingest(ctx context.Context, lease catalog.Lease, f *fetch.File, b catalog.Blob, source catalog.Source) (filename string, err error) {
+	standing, err := c.Stat(ctx, b.Digest)
+	if err == nil && b.Uploaded {
+		// The sender may now throw away the only other copy.
+		err = c.verify(ctx, standing)
+	}
+	if err == nil {
+		done, err := c.catalog.Commit(ctx, lease, b, source)
+		if !errors.Is(err, catalog.ErrNotFound) {
+			return done.Filename, err
+		}
+	} else if !errors.Is(err, ErrNotHeld) {
+		return "", err
+	}
+
+	key := store.NewKey(b.Digest)
+	b.Key = string(key)
+	if err := c.catalog.Reserve(ctx, lease, b.Key); err != nil {
+		return "", err
+	}
+	c.step(ctx, "reserved", lease)
+	if err := c.store.Put(ctx, key, f.File, f.Size); err != nil {
+		c.discard(ctx, key)
+		return "", fmt.Errorf("store the blob: %w", err)
+	}
+	c.step(ctx, "stored", lease)
+
+	done, err := c.catalog.Commit(ctx, lease, b, source)
+	if errors.Is(err, catalog.ErrLeaseLost) {
+		c.discard(ctx, key)
+	}
+	if err != nil {
+		return "", err // Any other error may have come after the commit, so the object must stay.
+	}
+	c.step(ctx, "committed", lease)
+	c.noteConfirmed(key)
+	if done.Loose != "" {
+		c.discard(ctx, store.Key(done.Loose))
+	}
+	return done.Filename, nil
+}
+
+// discard removes an object that no blob has or ever will. If it cannot, the row stays for the collector.
+func (c *Cache) discard(ctx context.Context, key store.Key) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	if err := c.remove(ctx, key); err != nil {
+		c.log.WarnContext(ctx, "an object is left for the collector", "key", key, "error", err)
+	}
+}
+
+// remove deletes a loose object, and then its row.
+func (c *Cache) remove(ctx context.Context, key store.Key) error {
+	if err := c.store.Delete(ctx, key); err != nil {
+		return err
+	}
+	return c.catalog.Forget(ctx, string(key))
+}

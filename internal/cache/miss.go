@@ -1,0 +1,147 @@
+package cache
+
+import (
+	"context"
+	"errors"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/catalog"
+)
+
+// errTaken says that another owner has the lease.
+var errTaken = errors.New("the lease is taken")
+
+// miss sees to an artifact that was no hit: by a download of its own, or by waiting for another owner's.
+func (c *Cache) miss(ctx context.Context, d *Download) (Outcome, error) {
+	a := d.artifact
+	if len(a.URLs) == 0 {
+		return Outcome{}, notCached(a.Digest)
+	}
+	before, err := c.sourcesOf(ctx, a)
+	if err != nil {
+		return Outcome{}, err
+	}
+	for {
+		outcome, err := c.attempt(ctx, d, before)
+		if !errors.Is(err, errTaken) && !errors.Is(err, catalog.ErrLeaseLost) {
+			return outcome, err
+		}
+		if err := c.await(ctx, a); err != nil {
+			return Outcome{}, err
+		}
+		if outcome, err := c.arrived(ctx, a, before); outcome.Decided() || err != nil {
+			return outcome, err
+		}
+	}
+}
+
+// attempt takes a slot and the lease, and downloads unless the last owner has just done so.
+func (c *Cache) attempt(ctx context.Context, d *Download, before sources) (Outcome, error) {
+	a := d.artifact
+	release, err := c.slots.take(ctx, a.URL().Host())
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer release()
+
+	lease, claimed, err := c.catalog.Claim(ctx, leaseName(a))
+	if err != nil {
+		return Outcome{}, err
+	}
+	if !claimed {
+		return Outcome{}, errTaken
+	}
+	ctx, stop := c.catalog.Keep(ctx, lease)
+	defer stop()
+	c.step(ctx, "claimed", lease)
+
+	outcome, err := c.arrived(ctx, a, before)
+	if !outcome.Decided() && err == nil {
+		if outcome, err = c.download(ctx, lease, d); err == nil {
+			return outcome, nil // The commit has ended the lease.
+		}
+	}
+	if cause := context.Cause(ctx); errors.Is(cause, catalog.ErrLeaseLost) {
+		return Outcome{}, cause
+	}
+	c.catalog.Release(ctx, lease, noteFor(lease, a, err))
+	return outcome, err
+}
+
+// arrived answers a from what other owners have done since before was read. If that is nothing, the outcome is undecided.
+func (c *Cache) arrived(ctx context.Context, a Artifact, before sources) (Outcome, error) {
+	if a.Pinned() {
+		return c.Hits(ctx, []Artifact{a})[0], nil
+	}
+	now, err := c.sourcesOf(ctx, a)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return c.firstHeld(ctx, a, now, func(s catalog.Source) bool { return s.Checks > before[s.URL].Checks })
+}
+
+// download tries the artifact's URL and then its mirrors. If it succeeds, the lease has ended.
+func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) (Outcome, error) {
+	c.metrics.Downloads.Inc()
+	defer c.metrics.Downloads.Dec()
+
+	a := d.artifact
+	var failures []*api.Failure
+	for _, u := range a.URLs {
+		outcome, err := c.downloadFrom(ctx, lease, d, u)
+		e, ok := errors.AsType[*fetch.Error](err)
+		if !ok {
+			return outcome, err
+		}
+		failure := c.originFailure(ctx, u, a.Digest, e)
+		c.log.WarnContext(ctx, "download failed", "code", failure.Code, "error", failure.Message)
+		if e.Kind == fetch.Storage {
+			return Outcome{}, failure
+		}
+		failures = append(failures, failure)
+	}
+	return Outcome{}, joinFailures(failures)
+}
+
+// downloadFrom asks one URL: conditionally, if the artifact is unpinned and what the URL last served is held.
+func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Download, u fetch.URL) (Outcome, error) {
+	req := fetch.Request{URL: u, Digest: d.artifact.Digest, Progress: d.setProgress}
+	var last catalog.Blob
+	if !d.artifact.Pinned() {
+		var err error
+		if last, req.Validators, err = c.lastServed(ctx, u); err != nil {
+			return Outcome{}, err
+		}
+	}
+	result, err := c.fetcher.Fetch(ctx, req)
+	if err == nil && result.File == nil {
+		last.Key = ""
+		done, commitErr := c.catalog.Commit(ctx, lease, last, sourceOf(u, result))
+		if !errors.Is(commitErr, catalog.ErrNotFound) {
+			return Outcome{Status: api.ResultRevalidated, Blob: last, Filename: done.Filename}, commitErr
+		}
+		// The blob went while the origin was answering.
+		req.Validators = fetch.Validators{}
+		result, err = c.fetcher.Fetch(ctx, req)
+	}
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer result.File.Close()
+	c.step(ctx, "downloaded", lease)
+	c.metrics.FetchedBytes.Add(float64(result.File.Size))
+
+	b := catalog.Blob{Digest: result.File.Digest, Size: result.File.Size, Filename: result.Filename}
+	filename, err := c.ingest(ctx, lease, result.File, b, sourceOf(u, result))
+	if err != nil {
+		return Outcome{}, err
+	}
+	c.log.InfoContext(ctx, "fetched", "url", u.String(), "sha256", b.Digest, "size", b.Size)
+	return Outcome{Status: api.ResultFetched, Blob: b, Filename: filename}, nil
+}
+
+// step logs how far the owner of a lease has come.
+func (c *Cache) step(ctx context.Context, step string, lease catalog.Lease) {
+	c.log.DebugContext(ctx, "miss", "step", step, "lease", lease.Name)
+}

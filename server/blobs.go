@@ -1,0 +1,102 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/cache"
+)
+
+func digestParam(r *http.Request) (digest.Digest, error) {
+	d, err := digest.Parse(param(r, "sha256"))
+	if err != nil {
+		return d, invalid(err.Error())
+	}
+	return d, nil
+}
+
+func (s *Service) putBlob(w http.ResponseWriter, r *http.Request) error {
+	d, err := digestParam(r)
+	if err != nil {
+		return err
+	}
+	b, err := s.cache.Upload(r.Context(), d, r.Body, r.ContentLength)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, api.Blob{SHA256: b.Digest, Size: b.Size})
+}
+
+func (s *Service) getBlob(w http.ResponseWriter, r *http.Request) error {
+	d, err := digestParam(r)
+	if err != nil {
+		return err
+	}
+	return s.sendBlob(w, r, d, param(r, "filename"))
+}
+
+// sendBlob answers GET or HEAD with a blob, as an attachment.
+func (s *Service) sendBlob(w http.ResponseWriter, r *http.Request, d digest.Digest, filename string) error {
+	etag := `"` + d.String() + `"`
+	if strings.Contains(r.Header.Get("Range"), ",") {
+		// A server may ignore Range. Each of many small ranges would cost a request to the store.
+		r.Header.Del("Range")
+	}
+	content, err := s.openBlob(r, d, etag)
+	if errors.Is(err, cache.ErrNotHeld) {
+		return problem(http.StatusNotFound, api.CodeNotCached, fmt.Sprintf("%s is not held", d))
+	}
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+
+	h := w.Header()
+	h.Set("ETag", etag)
+	h.Set("Content-Type", "application/octet-stream")
+	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": cmp.Or(fetch.CleanFilename(filename), d.String())}))
+	h.Set("Cache-Control", "no-cache, no-transform")
+	body := &blobBody{ResponseWriter: w}
+	http.ServeContent(body, r, "", time.Time{}, content)
+	s.metrics.ServedBytes.Add(float64(body.sent))
+	return body.err
+}
+
+// openBlob does no more than the request needs: a reply with no body reads nothing.
+func (s *Service) openBlob(r *http.Request, d digest.Digest, etag string) (io.ReadSeekCloser, error) {
+	switch {
+	case r.Method == http.MethodHead || r.Header.Get("If-None-Match") == etag:
+		b, err := s.cache.Stat(r.Context(), d)
+		return sizeOnly{io.NewSectionReader(strings.NewReader(""), 0, b.Size)}, err
+	case r.Header.Get("Range") != "":
+		return s.cache.OpenVerified(r.Context(), d)
+	default:
+		return s.cache.Open(r.Context(), d)
+	}
+}
+
+// sizeOnly stands in for a blob of which only the length is wanted.
+type sizeOnly struct{ *io.SectionReader }
+
+func (sizeOnly) Close() error { return nil }
+
+// blobBody catches the error of copying a body, which [http.ServeContent] drops.
+type blobBody struct {
+	http.ResponseWriter
+	sent int64
+	err  error
+}
+
+func (b *blobBody) ReadFrom(r io.Reader) (int64, error) {
+	b.sent, b.err = io.Copy(b.ResponseWriter, r)
+	return b.sent, b.err
+}

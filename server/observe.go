@@ -1,0 +1,78 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"io"
+	"log/slog"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// observe makes h an http.Handler: it answers h's error, and measures and logs the request.
+// The log has the route's pattern rather than the path, which may hold a link's signature.
+func (s *Service) observe(pattern string, h handler) http.HandlerFunc {
+	return func(rw http.ResponseWriter, r *http.Request) {
+		began := time.Now()
+		w := &response{ResponseWriter: rw, status: http.StatusOK}
+		id := rand.Text()[:12]
+		w.Header().Set("X-Request-Id", id)
+		w.Header().Set("X-Content-Type-Options", "nosniff")
+
+		err := h(w, r)
+		cut := err != nil && w.begun
+		if err != nil && !cut {
+			writeProblem(w, err)
+		}
+
+		took := time.Since(began)
+		s.metrics.RequestDuration.WithLabelValues(pattern, knownMethod(r.Method), strconv.Itoa(w.status)).Observe(took.Seconds())
+		level := slog.LevelDebug
+		if (cut || w.status >= http.StatusInternalServerError) && r.Context().Err() == nil {
+			level = slog.LevelError
+		}
+		if ctx := context.WithoutCancel(r.Context()); s.log.Enabled(ctx, level) {
+			s.log.Log(ctx, level, "request", "id", id, "method", r.Method, "route", pattern, "status", w.status, "took", took, "error", err)
+		}
+		if cut {
+			// The status has gone out. Only a broken connection can still tell the client that the body is not whole.
+			panic(http.ErrAbortHandler)
+		}
+	}
+}
+
+// knownMethod keeps a client from making up label values.
+func knownMethod(method string) string {
+	if strings.Contains(" GET HEAD POST PUT DELETE ", " "+method+" ") {
+		return method
+	}
+	return "other"
+}
+
+// response remembers what has been sent.
+type response struct {
+	http.ResponseWriter
+	status int
+	begun  bool
+}
+
+func (w *response) WriteHeader(status int) {
+	w.status, w.begun = status, true
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *response) Write(p []byte) (int, error) {
+	w.begun = true
+	return w.ResponseWriter.Write(p)
+}
+
+// ReadFrom keeps the way to sendfile open.
+func (w *response) ReadFrom(r io.Reader) (int64, error) {
+	w.begun = true
+	return io.Copy(w.ResponseWriter, r)
+}
+
+// Unwrap serves [http.ResponseController].
+func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }

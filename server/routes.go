@@ -1,0 +1,84 @@
+package server
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/larder-cache/larder/api"
+)
+
+// A route is a handler, and the least role that may call it.
+type route struct {
+	method  string // GET routes that send a blob answer HEAD too
+	pattern string
+	least   role
+	handle  handler
+}
+
+// A handler writes a reply, or returns an error for writeProblem having written nothing.
+type handler func(w http.ResponseWriter, r *http.Request) error
+
+const download = "GET|HEAD"
+
+func (s *Service) routes() []route {
+	return []route{
+		{http.MethodPost, "/v1/ensure", roleFetch, s.ensure},
+		{http.MethodGet, "/v1/batches/{id}", roleRead, s.getBatch},
+
+		{download, "/v1/blobs/{sha256}", roleRead, s.getBlob},
+		{download, "/v1/blobs/{sha256}/{filename}", roleRead, s.getBlob},
+		{http.MethodPut, "/v1/blobs/{sha256}", roleWrite, s.putBlob},
+		{download, "/d/{signature}/{sha256}/{filename}", roleNone, s.getLink},
+
+		{http.MethodGet, "/v1/sets", roleRead, s.listSets},
+		{http.MethodGet, "/v1/sets/{set}", roleRead, s.getSet},
+		{http.MethodDelete, "/v1/sets/{set}", roleAdmin, s.deleteSet},
+		{http.MethodGet, "/v1/sets/{set}/revisions", roleRead, s.listRevisions},
+		{download, "/v1/sets/{set}/files/{name}", roleRead, s.getSetFile},
+
+		{http.MethodGet, "/v1/status", roleRead, s.getStatus},
+		{http.MethodGet, "/v1/sources", roleRead, s.getSource},
+
+		{http.MethodGet, "/healthz", roleNone, getHealth},
+		{http.MethodGet, "/readyz", roleNone, s.getReadiness},
+		{http.MethodGet, "/metrics", roleRead, s.getMetrics},
+		{http.MethodGet, "/openapi.yaml", roleRead, getOpenAPI},
+	}
+}
+
+func (s *Service) router() http.Handler {
+	mux := chi.NewRouter()
+	for _, rt := range s.routes() {
+		h := s.observe(rt.pattern, s.guard(rt.least, rt.handle))
+		if rt.method == download {
+			mux.Get(rt.pattern, h)
+			mux.Head(rt.pattern, h)
+		} else {
+			mux.Method(rt.method, rt.pattern, h)
+		}
+	}
+	mux.NotFound(s.observe("unknown", func(http.ResponseWriter, *http.Request) error {
+		return problem(http.StatusNotFound, api.CodeNotFound, "there is no such route; /openapi.yaml lists them")
+	}))
+	mux.MethodNotAllowed(s.observe("unknown", func(w http.ResponseWriter, r *http.Request) error {
+		for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
+			if mux.Match(chi.NewRouteContext(), method, r.URL.RawPath) {
+				w.Header().Add("Allow", method)
+			}
+		}
+		return problem(http.StatusMethodNotAllowed, api.CodeMethodNotAllowed, "this route does not take that method")
+	}))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// chi matches on the escaped path only if RawPath is set. Always set it, so that param decodes exactly once.
+		r.URL.RawPath = r.URL.EscapedPath()
+		mux.ServeHTTP(w, r)
+	})
+}
+
+// param returns a segment of the path, decoded.
+func param(r *http.Request, name string) string {
+	value, _ := url.PathUnescape(chi.URLParam(r, name)) // net/http has refused a path with a bad escape.
+	return value
+}

@@ -1,0 +1,61 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+)
+
+// shutdownPatience is how long requests under way may take to end. It fits in Kubernetes' default of 30 s.
+const shutdownPatience = 20 * time.Second
+
+// Listen listens on a TCP address, and refuses one that is not loopback unless authentication is on.
+func (s *Service) Listen(ctx context.Context, address string) (net.Listener, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w", err)
+	}
+	if !resolved.IP.IsLoopback() && s.config.AdminToken == "" {
+		return nil, fmt.Errorf("refusing to listen on %s with no authentication: give --admin-token, or listen on 127.0.0.1", address)
+	}
+	return new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
+}
+
+// Serve answers requests on l until ctx ends, and then gives those under way a while to finish.
+// It closes l. The service must still be closed.
+func (s *Service) Serve(ctx context.Context, l net.Listener) error {
+	srv := s.httpServer(s.Handler())
+	s.log.Info("listening", "url", "http://"+l.Addr().String(), "catalog", s.catalog.Kind(), "storage", s.storageKind())
+	failed := make(chan error, 1)
+	go func() { failed <- srv.Serve(l) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+
+	s.log.Info("shutting down")
+	// Callers still waiting for a batch are answered shortly before their connections would be cut.
+	defer time.AfterFunc(shutdownPatience-2*time.Second, s.stop).Stop()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownPatience)
+	defer cancel()
+	if err := srv.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	s.log.Warn("cutting the requests that are still under way")
+	return srv.Close()
+}
+
+func (s *Service) httpServer(h http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           h,
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+}

@@ -1,0 +1,153 @@
+// Package server is the Larder service: [Open] wires one from a [Config], and it then answers the HTTP interface of
+// api/openapi.yaml. The package owns routes, authentication and the shape of replies, and leaves every decision
+// about blobs and sets to the packages beneath it.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/batch"
+	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/metrics"
+	"github.com/larder-cache/larder/internal/version"
+	"github.com/larder-cache/larder/store"
+)
+
+// Service is one replica. Any number of them may share a catalog and its storage.
+type Service struct {
+	config  Config
+	log     *slog.Logger
+	metrics *metrics.Metrics
+	catalog *catalog.Catalog
+	cache   *cache.Cache
+	batches *batch.Runner
+	links   linker
+	handler http.Handler
+
+	// stopping ends when the service begins to shut down, and with it every wait for a batch.
+	stopping context.Context
+	stop     context.CancelFunc
+
+	localOnce sync.Once
+	local     *api.Client
+
+	closeOnce sync.Once
+	closers   []func() error // in the order of opening
+}
+
+// hostConnections is how many downloads may run against one origin host.
+const hostConnections = 16
+
+// Open connects to the catalog and the storage, creating or migrating them as needed.
+// The context governs only the opening; the service runs until it is closed.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	config, err := config.complete()
+	if err != nil {
+		return nil, err
+	}
+	s := &Service{config: config, log: config.Logger, metrics: metrics.New()}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	if err := s.wire(ctx); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.handler = s.router()
+	return s, nil
+}
+
+func (s *Service) wire(ctx context.Context) error {
+	config := s.config
+	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
+		return fmt.Errorf("make the data folder: %w", err)
+	}
+	spool, err := fetch.OpenSpool(filepath.Join(config.DataDir, "tmp"), config.MaxBlobSize)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, spool.Close)
+
+	fetcher, err := fetch.New(fetch.Config{
+		Spool:           spool,
+		AllowNets:       config.AllowNets,
+		HostConnections: hostConnections,
+		UserAgent:       "larder/" + version.String(),
+	})
+	if err != nil {
+		return err
+	}
+	s.closeWith(fetcher.Close)
+
+	blobs, err := store.Open(ctx, config.storageURL())
+	if err != nil {
+		return err
+	}
+	s.catalog, err = catalog.Open(ctx, catalog.Config{
+		PostgresURL:   config.Database,
+		Dir:           config.DataDir,
+		Grace:         config.Grace,
+		KeepRevisions: config.KeepRevisions,
+		RoundTrip:     s.metrics.RoundTrips.Inc,
+	})
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, s.catalog.Close)
+
+	s.cache, err = cache.Open(ctx, cache.Config{
+		Catalog: s.catalog, Store: blobs, Spool: spool, Fetcher: fetcher, Metrics: s.metrics, Log: s.log,
+		HostDownloads: hostConnections,
+	})
+	if err != nil {
+		return err
+	}
+	s.closeWith(s.cache.Close)
+
+	s.batches = batch.NewRunner(s.catalog, s.cache, s.metrics, s.log)
+	s.closeWith(s.batches.Close)
+
+	s.links, err = s.newLinker(ctx)
+	return err
+}
+
+// storageURL returns Storage, or the URL of the default folder.
+func (c Config) storageURL() string {
+	if c.Storage != "" {
+		return c.Storage
+	}
+	dir := filepath.ToSlash(filepath.Join(c.DataDir, "blobs"))
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(dir, "/")}).String()
+}
+
+func (s *Service) closeWith(f func()) {
+	s.closers = append(s.closers, func() error {
+		f()
+		return nil
+	})
+}
+
+// Handler returns the service's routes, for a program that brings its own [http.Server].
+func (s *Service) Handler() http.Handler { return s.handler }
+
+// Close stops the work under way, which another replica can then take up, and releases everything.
+func (s *Service) Close() error {
+	var errs []error
+	s.closeOnce.Do(func() {
+		s.stop()
+		for _, f := range slices.Backward(s.closers) {
+			errs = append(errs, f())
+		}
+	})
+	return errors.Join(errs...)
+}
