@@ -1,0 +1,73 @@
+// Package yamlfile reads a YAML or JSON file as people save it, and says where it is wrong.
+// It owns encodings, limits, anchors and positions. It knows no file's schema, and imports nothing of Larder.
+//
+// A reader walks down from [File.Root]. A [Node] of the wrong shape records a fault and yields a zero value,
+// so the walk goes on and [File.Err] reports every fault at once.
+package yamlfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// maxSize is the length in bytes of the largest file read.
+const maxSize = 8 << 20
+
+// File is one parsed document, and the faults found in it so far.
+type File struct {
+	name   string
+	root   *yaml.Node
+	faults Faults
+}
+
+// Read parses the file at path.
+func Read(path string) (*File, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse reads data, which positions will call name. The error, if any, is a [Faults].
+func Parse(name string, data []byte) (*File, error) {
+	f := &File{name: name}
+	if len(data) > maxSize {
+		f.faultf(0, "the file is larger than the limit of %d MiB", maxSize>>20)
+		return nil, f.Err()
+	}
+	text, ok := f.decode(data)
+	if ok && isJSON(name, text) {
+		ok = f.parseJSON(text)
+	} else if ok {
+		ok = f.parseYAML(text)
+	}
+	if !ok || !f.checkTree() {
+		return nil, f.Err()
+	}
+	return f, nil
+}
+
+// Root returns the document's top value, which is null in an empty file.
+func (f *File) Root() Node {
+	root := Node{file: f, label: "the file", line: 1}
+	if f.root == nil {
+		return root
+	}
+	return root.child(root.label, f.root.Line, f.root)
+}
+
+// Err returns the faults recorded so far as a [Faults], or nil if there are none.
+func (f *File) Err() error { return f.faults.Err() }
+
+func (f *File) faultf(line int, format string, args ...any) {
+	f.faults = append(f.faults, Fault{Position{f.name, line}, fmt.Sprintf(format, args...)})
+}
