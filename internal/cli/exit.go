@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/internal/yamlfile"
+)
+
+const (
+	exitDone      = 0
+	exitFailed    = 1 // The command ran, and the answer is no.
+	exitCannotRun = 2
+)
+
+// errFailed ends a command with [exitFailed] once it has reported why. Any other error is [exitCannotRun].
+var errFailed = errors.New("failed")
+
+// exit reports err, and returns the exit status that it stands for.
+func (a *app) exit(err error) int {
+	if err == nil {
+		return exitDone
+	}
+	if errors.Is(err, errFailed) {
+		return exitFailed
+	}
+	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
+		for _, f := range faults {
+			a.stderr.linef("%s: %s", f.Position, f.Cause)
+		}
+		return exitCannotRun
+	}
+	for line := range strings.SplitSeq("larder: "+strings.TrimSpace(err.Error()), "\n") {
+		a.stderr.linef("%s", strings.ReplaceAll(line, "\t", "  "))
+	}
+	if p, ok := errors.AsType[*api.Problem](err); ok && p.Code == api.CodeUnauthorized && a.token == "" {
+		a.stderr.linef("Give a token with --token or LARDER_TOKEN.")
+	}
+	return exitCannotRun
+}
+
+// asFailure returns err as the failure of one blob, or nil if it says nothing about the blob: a server out of reach, say.
+func asFailure(err error) *api.Failure {
+	if f, ok := errors.AsType[*api.Failure](err); ok {
+		return f
+	}
+	if p, ok := errors.AsType[*api.Problem](err); ok {
+		switch p.Code {
+		case api.CodeNotFound, api.CodeNotCached, api.CodeHashMismatch, api.CodeTooLarge:
+			return &api.Failure{Code: p.Code, Message: p.Detail}
+		default:
+		}
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/pflag"
+)
+
+// checkedValue is a flag that is checked as it is set. It shows no default; its usage text states one.
+type checkedValue struct {
+	kind string
+	set  func(text string) error
+}
+
+func (v checkedValue) Set(text string) error { return v.set(text) }
+func (v checkedValue) String() string        { return "" }
+func (v checkedValue) Type() string          { return v.kind }
+
+// positive refuses zero too, which a [server.Config] would take to mean its default.
+func positive[N ~int | ~int64](target *N, kind string, parse func(string) (N, error)) pflag.Value {
+	return checkedValue{kind, func(text string) (err error) {
+		if *target, err = parse(text); err == nil && *target <= 0 {
+			return errors.New("must be more than zero")
+		}
+		return err
+	}}
+}
+
+func choice(target *string, choices ...string) pflag.Value {
+	return checkedValue{strings.Join(choices, "|"), func(text string) error {
+		if *target = strings.ToLower(text); !slices.Contains(choices, *target) {
+			return fmt.Errorf("must be one of: %s", strings.Join(choices, ", "))
+		}
+		return nil
+	}}
+}
+
+func parseSize(text string) (int64, error) {
+	n, err := humanize.ParseBytes(text)
+	// The parser drops commas, and so would read 1,5GB as 15GB.
+	if err != nil || n > math.MaxInt64 || strings.Contains(text, ",") {
+		return 0, errors.New("must be a size such as 500MB or 1.5GiB")
+	}
+	return int64(n), nil
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return 0, errors.New("must be a whole number")
+	}
+	return n, nil
+}
+
+// netsValue gathers networks and single addresses. Commas or spaces part them, so that one variable can hold several.
+type netsValue []netip.Prefix
+
+func (v *netsValue) String() string { return "" }
+func (v *netsValue) Type() string   { return "CIDR" }
+
+func (v *netsValue) Set(text string) error {
+	for field := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+		if prefix, err := netip.ParsePrefix(field); err == nil {
+			*v = append(*v, prefix.Masked())
+		} else if addr, err := netip.ParseAddr(field); err == nil {
+			*v = append(*v, netip.PrefixFrom(addr, addr.BitLen()))
+		} else {
+			return fmt.Errorf("%q is neither a network such as 10.0.0.0/8 nor an address", field)
+		}
+	}
+	return nil
+}
