@@ -23,6 +23,9 @@ func (a *app) reportBatch(asked gitops.Batch, batch *api.Batch) {
 	}
 	for i, r := range batch.Artifacts {
 		a.reportResult(asked.Position(i).String()+": "+r.Name, r)
+		if r.Error != nil && r.Error.Code == api.CodeHashMismatch && len(asked.Request.Artifacts[i].Mirrors) > 0 {
+			a.stderr.linef("  tried     %s", r.Error.Message) // Only the message says which URL gave the wrong bytes.
+		}
 	}
 	if batch.Error != nil {
 		a.stderr.linef("%s: %s", asked.Locate("/set"), batch.Error.Message)

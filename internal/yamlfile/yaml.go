@@ -14,6 +14,22 @@ import (
 // parserPrefix is how the parser's messages begin.
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
+// slipReach is how many lines before a syntax error its cause is looked for.
+const slipReach = 3
+
+// slips are common causes of a syntax error that the parser's own message does not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	delayed bool // The error may come on a later line.
+	cause   string
+}{
+	{regexp.MustCompile(`^ *\t`), false, "this line is indented with a tab; YAML allows only spaces"},
+	{regexp.MustCompile(`^[\w -]*:?\x{a0}`), true, "this line has a no-break space, as text copied from a web page can; use plain spaces"},
+	{regexp.MustCompile(`^\s*(//|/\*)`), true, "JSON has no comments, and those of YAML begin with #"},
+	{regexp.MustCompile("^```"), false, "this line is a Markdown code fence; remove it"},
+	{regexp.MustCompile(`^<{7} `), true, "this line begins a merge conflict; resolve it"},
+}
+
 func (f *File) parseYAML(text []byte) bool {
 	roots, err := documents(text)
 	if err != nil {
@@ -62,13 +78,14 @@ func (f *File) explain(text []byte, failure error) {
 		return err != nil && err.Error() == failure.Error()
 	})
 
-	cause := "not valid YAML: " + parserPrefix.ReplaceAllString(failure.Error(), "")
-	indent := lines[at][:len(lines[at])-len(bytes.TrimLeft(lines[at], " \t\u00a0"))]
-	switch {
-	case bytes.ContainsRune(indent, '\t'):
-		cause = "this line is indented with a tab; YAML allows only spaces"
-	case bytes.ContainsRune(indent, '\u00a0'):
-		cause = "this line is indented with a no-break space, as text copied from a web page can be; use plain spaces"
+	// The parser may take a slip for plain text, and stumble only on a later line.
+	for i := at; i >= max(at-slipReach, 0); i-- {
+		for _, slip := range slips {
+			if slip.pattern.Match(lines[i]) && (i == at || slip.delayed) {
+				f.faultf(i+1, "%s", slip.cause)
+				return
+			}
+		}
 	}
-	f.faultf(at+1, "%s", cause)
+	f.faultf(at+1, "not valid YAML: %s", parserPrefix.ReplaceAllString(failure.Error(), ""))
 }

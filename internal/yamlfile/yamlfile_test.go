@@ -62,9 +62,9 @@ func TestFilesReadAlikeHoweverTheyAreSaved(t *testing.T) {
 }
 
 func TestFaultsGiveFileLineAndCause(t *testing.T) {
-	bomb := "- &a0 [x, x]\n"
+	bomb := []byte("- &a0 [x, x]\n")
 	for i := range 60 {
-		bomb += fmt.Sprintf("- &a%d [*a%d, *a%d]\n", i+1, i, i)
+		bomb = fmt.Appendf(bomb, "- &a%d [*a%d, *a%d]\n", i+1, i, i)
 	}
 	for _, tc := range []struct{ name, text, want string }{
 		{"f", "- name: a\n\turl: b\n- name: c\n", "f:2: this line is indented with a tab"},
@@ -79,12 +79,16 @@ func TestFaultsGiveFileLineAndCause(t *testing.T) {
 		{"f", "- name: !secret a\n", `f:1: name has the tag "!secret"`},
 		{"f", "- &a {<<: *a}\n", `f:1: alias "a" refers to a value that contains it`},
 		{"f", "- {<<: text}\n", "f:1: << must be a mapping"},
-		{"f", bomb, "f:19: aliases expand to more than"},
+		{"f", "name:\u00a0a\nurl: b\n", "f:1: this line has a no-break space"},
+		{"f", "```yaml\n- name: a\n```\n", "f:1: this line is a Markdown code fence"},
+		{"f", "name: a\n<<<<<<< HEAD\nurl: b\n=======\n", "f:2: this line begins a merge conflict"},
+		{"f.json", "// note\n{\n  \"name\": 1\n}\n", "f.json:1: JSON has no comments"},
+		{"f", string(bomb), "f:19: aliases expand to more than"},
 		{"f", strings.Repeat("#", maxSize+1), "f: the file is larger than"},
 		{"f", "\xff\xfea", "f: the file begins as UTF-16"},
 		{"f.json", "[\n{\"name\": 1,\n}]", "f.json:3: not valid JSON"},
 		{"f.json", strings.Repeat("[", 1<<20), "f.json:1: not valid JSON"},
-		{"f", "- nmae: a\n- on: maybe\n- url: [a]\n- colour: red\n", `f:1: unknown key "nmae"; did you mean "name"?
+		{"f", "- nane: a\n- on: maybe\n- url: [a]\n- colour: red\n", `f:1: unknown key "nane"; did you mean "name"?
 f:2: on must be true or false, not "maybe"
 f:3: url must be text, not a list
 f:4: unknown key "colour"; the keys here are name, url, on`},
