@@ -24,13 +24,13 @@ func hashAndCopy(dst *sink, h hash.Hash, src *source) error {
 	buf := smallPool.Get().(*[smallBuffer]byte)
 	defer smallPool.Put(buf)
 	for src.done < overlapAfter {
-		chunk, more, err := src.next(buf[:])
-		if err != nil {
+		chunk, more, readErr := src.next(buf[:])
+		h.Write(chunk)
+		if err := dst.write(chunk); err != nil {
 			return err
 		}
-		h.Write(chunk)
-		if err := dst.write(chunk); err != nil || !more {
-			return err
+		if !more {
+			return readErr
 		}
 	}
 	return overlap(dst, h, src)
@@ -79,12 +79,11 @@ func feed(read chan<- []byte, free <-chan []byte, src *source) error {
 	defer close(read)
 	for buf := range free {
 		chunk, more, err := src.next(buf)
-		if err != nil {
-			return err
+		if len(chunk) > 0 {
+			read <- chunk
 		}
-		read <- chunk
 		if !more {
-			break
+			return err
 		}
 	}
 	return nil

@@ -29,6 +29,8 @@ type Config struct {
 	HostConnections int
 	// UserAgent is sent with every request.
 	UserAgent string
+	// Origins gives particular origins their headers and certificate authorities. Nil is none.
+	Origins *Origins
 }
 
 // Request is one download.
@@ -38,6 +40,8 @@ type Request struct {
 	Digest digest.Digest
 	// Validators, if set, make the request conditional.
 	Validators Validators
+	// Spender is whom the download is for. An origin that does not list them is Denied, at any hop.
+	Spender Spender
 	// Progress, if not nil, is called as bytes arrive, on the goroutine that called
 	// Fetch. The total is -1 if the origin did not give one.
 	Progress func(done, total int64)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"io"
 	"io/fs"
 	"os"
@@ -18,10 +19,15 @@ type File struct {
 	*os.File
 	Digest digest.Digest
 	Size   int64
+
+	hash    hash.Hash
+	maxSize int64
+	claim   claim
 }
 
 // Close closes and removes the file; a hard link to it lives on. Closing twice is harmless.
 func (f *File) Close() error {
+	defer f.claim.release()
 	closeErr := f.File.Close()
 	if errors.Is(closeErr, fs.ErrClosed) {
 		closeErr = nil
@@ -38,36 +44,59 @@ func (f *File) Close() error {
 // Too many bytes, or a failure of the disk, is an [*Error]. An error of r comes back
 // wrapped. A failure leaves nothing behind.
 func (s *Spool) Write(r io.Reader, size int64) (*File, error) {
-	if size > s.maxSize {
-		return nil, tooLarge(s.maxSize)
-	}
-	temp, err := os.CreateTemp(s.own, "blob-")
+	file, err := s.create()
 	if err != nil {
-		return nil, storageError(err)
+		return nil, err
 	}
-	file := &File{File: temp}
-	if err := file.fill(&source{r: r, size: size, limit: s.maxSize}); err != nil {
-		_ = file.Close() // The first failure is the news; a leftover goes with the spool.
+	if err := file.fill(r, size); err != nil {
+		file.abandon()
 		return nil, err
 	}
 	return file, nil
 }
 
-func (f *File) fill(src *source) error {
-	// The file may be linked into the store as it is. Until then its folder keeps it private.
-	if err := f.Chmod(0o644); err != nil {
-		return storageError(err)
+func (s *Spool) create() (*File, error) {
+	temp, err := os.CreateTemp(s.own, "blob-")
+	if err != nil {
+		return nil, storageError(err)
 	}
-	hash := sha256.New()
-	if err := hashAndCopy(&sink{file: f.File}, hash, src); err != nil {
+	file := &File{File: temp, hash: sha256.New(), maxSize: s.maxSize, claim: claim{quota: &s.quota}}
+	// The file may be linked into the store as it is. Until then its folder keeps it private.
+	if err := file.Chmod(0o644); err != nil {
+		file.abandon()
+		return nil, storageError(err)
+	}
+	return file, nil
+}
+
+// fill appends r to the file, which must then hold size bytes in all (-1 if unknown).
+// If r fails, Size and the hash cover exactly what came, so another fill can carry on.
+func (f *File) fill(r io.Reader, size int64) error {
+	if size > f.maxSize {
+		return tooLarge(f.maxSize)
+	}
+	if err := f.claim.growTo(size); err != nil {
 		return err
 	}
+	dst := &sink{file: f.File, claim: &f.claim, written: f.Size, started: f.Size}
+	err := hashAndCopy(dst, f.hash, &source{r: r, size: size, limit: f.maxSize, done: f.Size})
+	f.Size = dst.written
+	if err != nil {
+		return err
+	}
+	f.Digest = digest.Digest(f.hash.Sum(nil))
+	return f.rewind()
+}
+
+func (f *File) rewind() error {
 	if _, err := f.Seek(0, io.SeekStart); err != nil {
 		return storageError(err)
 	}
-	f.Digest, f.Size = digest.Digest(hash.Sum(nil)), src.done
 	return nil
 }
+
+// abandon closes a file that is of no use. Why it is of no use is the news; a leftover goes with the spool.
+func (f *File) abandon() { _ = f.Close() }
 
 // source holds a reader to its stated size and to the spool's limit.
 type source struct {
@@ -76,7 +105,8 @@ type source struct {
 }
 
 // next fills buf, unless the reader ends first. Unlike io.ReadFull, it keeps a clean
-// end apart from an io.ErrUnexpectedEOF of the reader's own.
+// end apart from an io.ErrUnexpectedEOF of the reader's own. Bytes that came before
+// a failure of the reader are returned with it.
 func (s *source) next(buf []byte) (chunk []byte, more bool, err error) {
 	n := 0
 	for n < len(buf) && err == nil {
@@ -101,9 +131,9 @@ func (s *source) next(buf []byte) (chunk []byte, more bool, err error) {
 	case err == nil:
 		return buf, true, nil
 	case s.size < 0:
-		return nil, false, fmt.Errorf("cut off after %d bytes: %w", s.done, err)
+		return buf[:n], false, fmt.Errorf("cut off after %d bytes: %w", s.done, err)
 	default:
-		return nil, false, fmt.Errorf("cut off after %d of %d bytes: %w", s.done, s.size, err)
+		return buf[:n], false, fmt.Errorf("cut off after %d of %d bytes: %w", s.done, s.size, err)
 	}
 }
 
@@ -113,10 +143,14 @@ const writeBackEvery = 8 << 20
 // sink writes a file, and keeps the disk close behind so that a later fsync is short.
 type sink struct {
 	file             *os.File
+	claim            *claim
 	written, started int64
 }
 
 func (s *sink) write(chunk []byte) error {
+	if err := s.claim.growTo(s.written + int64(len(chunk))); err != nil {
+		return err
+	}
 	if _, err := s.file.Write(chunk); err != nil {
 		return storageError(err)
 	}

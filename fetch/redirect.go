@@ -52,7 +52,7 @@ func nextHop(start, at URL, location string) (URL, error) {
 		return URL{}, &Error{Kind: Denied, Err: fmt.Errorf(
 			"refused a redirect from https to plain http at %s; if that is acceptable, ask for the http URL itself", next.host)}
 	}
-	if !next.hasUser() && next.scheme == start.scheme && next.host == start.host {
+	if !next.HasUserInfo() && next.scheme == start.scheme && next.host == start.host {
 		next.username, next.password = start.username, start.password
 	}
 	return next, nil

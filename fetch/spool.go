@@ -27,6 +27,7 @@ type Spool struct {
 	own     string
 	lock    *flock.Flock
 	maxSize int64
+	quota   quota
 }
 
 // OpenSpool claims a new subfolder of dir, creating dir if need be.
@@ -54,6 +55,10 @@ func OpenSpool(dir string, maxSize int64) (*Spool, error) {
 	}
 	return s, nil
 }
+
+// SetLimit sets the most bytes that this process's temporary files may hold together; zero is no limit.
+// A file that would exceed it fails as a retryable Storage error, or as TooLarge if it could never fit.
+func (s *Spool) SetLimit(total int64) { s.quota.limit.Store(total) }
 
 // Sweep removes the subfolders of dead processes, and counts them.
 // It carries on past one that it cannot remove.

@@ -102,7 +102,7 @@ func TestDiskFailureStopsTheReading(t *testing.T) {
 	}
 	const size = 4 * largeBuffers * largeBuffer
 	src := &source{r: bytes.NewReader(make([]byte, size)), size: size, limit: size}
-	err = overlap(&sink{file: closed}, sha256.New(), src)
+	err = overlap(&sink{file: closed, claim: &claim{quota: new(quota)}}, sha256.New(), src)
 	if e, ok := errors.AsType[*Error](err); !ok || e.Kind != Storage || src.done == size {
 		t.Errorf("got %v after %d bytes, want an early Storage error", err, src.done)
 	}

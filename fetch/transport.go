@@ -44,7 +44,7 @@ func (f *Fetcher) get(ctx context.Context, u URL, validators Validators) (*http.
 	if f.userAgent != "" {
 		req.Header.Set("User-Agent", f.userAgent)
 	}
-	if u.hasUser() {
+	if u.HasUserInfo() {
 		req.SetBasicAuth(u.username, u.password)
 	}
 	validators.addTo(req.Header)

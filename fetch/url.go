@@ -154,7 +154,8 @@ func (u URL) Filename() string {
 	return CleanFilename(unescape(path[strings.LastIndexByte(path, '/')+1:]))
 }
 
-func (u URL) hasUser() bool { return u.username != "" || u.password != "" }
+// HasUserInfo reports whether u carries a user name or a password, which Source leaves out.
+func (u URL) HasUserInfo() bool { return u.username != "" || u.password != "" }
 
 // unescape decodes percent-escapes, or returns s as it is if one is malformed.
 func unescape(s string) string {
@@ -163,3 +164,5 @@ func unescape(s string) string {
 	}
 	return s
 }
+
+func (u URL) sameOrigin(other URL) bool { return u.scheme == other.scheme && u.host == other.host }
