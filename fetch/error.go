@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/larder-cache/larder/api/digest"
@@ -19,7 +20,7 @@ type Kind int
 // The kinds of [Error].
 const (
 	Origin   Kind = iota // the origin could not be reached, or did not deliver
-	Denied               // our own policy: the address guard, or a redirect from https to http
+	Denied               // our own policy: the address guard, a redirect from https to http, or another's credential
 	Mismatch             // the bytes do not have the hash asked for
 	TooLarge             // the bytes exceed the spool's limit
 	HTML                 // a web page came in place of the file
@@ -38,6 +39,8 @@ type Error struct {
 	Actual digest.Digest
 	Size   int64
 	Err    error
+
+	retryAfter time.Duration // how long the origin asked us to wait
 }
 
 func (e *Error) Error() string {
@@ -58,10 +61,13 @@ func classify(err error) *Error {
 		return &Error{Kind: Origin, Err: fmt.Errorf("there is no host named %s", e.Name)}
 	}
 	if e, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return &Error{Kind: Origin, Err: fmt.Errorf("the origin's certificate is not trusted: %w", e.Err)}
+		return &Error{Kind: Origin, Err: fmt.Errorf("the origin's certificate is not trusted: %w; a private authority goes in --origins as caFile", e.Err)}
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return &Error{Kind: Origin, Err: errors.New("the origin does not speak TLS on this port; check the scheme and the port")}
+	}
+	if e, ok := errors.AsType[*net.OpError](err); ok && e.Op == "remote error" {
+		return &Error{Kind: Origin, Err: fmt.Errorf("the origin refused the TLS connection: %w", e.Err)}
 	}
 	if errors.Is(err, io.EOF) {
 		err = errors.New("the origin closed the connection without an answer")
@@ -79,6 +85,8 @@ func statusError(status int) *Error {
 	switch status {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		text += "; it may need credentials, or the link may have expired"
+	case http.StatusProxyAuthRequired:
+		text = "the proxy answered 407 Proxy Authentication Required; check the user and password in HTTPS_PROXY and HTTP_PROXY"
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
 		retryable = true
 	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:

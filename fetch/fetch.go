@@ -1,6 +1,7 @@
 // Package fetch turns an origin URL into a hashed temporary file. It owns what it takes
-// to talk to a server that nobody vouches for: URLs, the address guard, redirects,
-// timeouts and file names. It knows nothing of the catalog or the store, and never
+// to talk to a server that nobody vouches for: URLs, the address guard, credentials,
+// proxies, redirects, timeouts, retries, resuming and file names.
+// It knows nothing of the catalog or the store, and never
 // decides whether a download is needed.
 package fetch
 
@@ -8,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"time"
 
@@ -24,7 +24,7 @@ type Config struct {
 	Spool *Spool
 	// AllowNets lists the non-public addresses that may be dialled.
 	AllowNets []netip.Prefix
-	// HostConnections limits the connections to one host; further downloads wait
+	// HostConnections limits the downloads from one host; further ones wait
 	// their turn. Zero is no limit.
 	HostConnections int
 	// UserAgent is sent with every request.
@@ -43,7 +43,8 @@ type Request struct {
 	// Spender is whom the download is for. An origin that does not list them is Denied, at any hop.
 	Spender Spender
 	// Progress, if not nil, is called as bytes arrive, on the goroutine that called
-	// Fetch. The total is -1 if the origin did not give one.
+	// Fetch. The total is -1 if the origin did not give one. Done falls
+	// back when a download has to start anew.
 	Progress func(done, total int64)
 }
 
@@ -61,12 +62,14 @@ type Result struct {
 // A Fetcher downloads from origins. It is safe for concurrent use.
 type Fetcher struct {
 	spool     *Spool
-	transport *http.Transport
+	router    *router
+	hosts     *hostLimit
 	userAgent string
 	silence   time.Duration
+	firstWait time.Duration
 }
 
-// New returns a Fetcher, which should be closed.
+// New returns a Fetcher, which should be closed. It reads HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
 func New(cfg Config) (*Fetcher, error) { return newFetcher(cfg, maxSilence) }
 
 func newFetcher(cfg Config, silence time.Duration) (*Fetcher, error) {
@@ -76,77 +79,42 @@ func newFetcher(cfg Config, silence time.Duration) (*Fetcher, error) {
 	if cfg.HostConnections < 0 {
 		return nil, fmt.Errorf("connections per host must not be negative, got %d", cfg.HostConnections)
 	}
-	guard, err := newGuard(cfg.AllowNets)
+	router, err := newRouter(cfg, silence)
 	if err != nil {
 		return nil, err
 	}
 	return &Fetcher{
 		spool:     cfg.Spool,
-		transport: newTransport(guard, cfg.HostConnections, silence),
+		router:    router,
+		hosts:     newHostLimit(cfg.HostConnections),
 		userAgent: cfg.UserAgent,
 		silence:   silence,
+		firstWait: firstWait,
 	}, nil
 }
 
 // Close drops the idle connections. Downloads under way end with their contexts.
-func (f *Fetcher) Close() { f.transport.CloseIdleConnections() }
+func (f *Fetcher) Close() { f.router.closeIdle() }
 
-// Fetch downloads req.URL. A failure leaves no file behind, and its error is
-// either the context's own or an [*Error].
+// Fetch downloads req.URL, retrying and resuming where that may help. A failure leaves
+// no file behind, and its error is either the context's own or an [*Error].
 func (f *Fetcher) Fetch(ctx context.Context, req Request) (Result, error) {
-	result, err := f.attempt(ctx, req)
-	switch {
-	case err == nil:
-		return result, nil
-	case ctx.Err() != nil:
-		return Result{}, ctx.Err()
-	default:
-		return Result{}, classify(err)
-	}
-}
-
-// attempt makes one try, starting from the URL asked for.
-func (f *Fetcher) attempt(ctx context.Context, req Request) (Result, error) {
 	if req.URL.IsZero() {
 		return Result{}, &Error{Kind: Origin, Err: errors.New("there is no URL to download from")}
 	}
-	resp, final, err := f.follow(ctx, req.URL, req.Validators)
-	if err != nil {
-		return Result{}, err
-	}
-	defer discard(resp)
-
-	switch {
-	case resp.StatusCode == http.StatusOK:
-		return f.receive(req, resp, final)
-	case resp.StatusCode != http.StatusNotModified || req.Validators == Validators{}:
-		return Result{}, afterRedirect(statusError(resp.StatusCode), req.URL, final)
-	case req.Validators.contradictedBy(resp.Header):
-		// A 304 has no body, so its connection is already free for this.
-		req.Validators = Validators{}
-		return f.attempt(ctx, req)
-	default:
-		return Result{Validators: req.Validators}, nil
-	}
-}
-
-// receive spools the body of a 200, and keeps it only if it is what was asked for.
-func (f *Fetcher) receive(req Request, resp *http.Response, final URL) (Result, error) {
-	body := &meter{r: resp.Body, total: resp.ContentLength, report: req.Progress}
-	file, err := f.spool.Write(body, resp.ContentLength)
-	if err != nil {
-		return Result{}, err
-	}
-	if !req.Digest.IsZero() && file.Digest != req.Digest {
-		_ = file.Close() // The mismatch is the news; a leftover goes with the spool.
-		return Result{}, &Error{
-			Kind: Mismatch, Actual: file.Digest, Size: file.Size,
-			Err: errors.New("the origin served other bytes than the hash names"),
+	d := &download{fetcher: f, req: req, unframedSize: -1}
+	defer d.dropTransfer()
+	retries := newRetries(f.firstWait)
+	for {
+		result, err := d.attempt(ctx)
+		if err == nil {
+			return result, nil
+		}
+		if ctx.Err() != nil {
+			return Result{}, ctx.Err()
+		}
+		if err := retries.wait(ctx, classify(err), d.advanced); err != nil {
+			return Result{}, err
 		}
 	}
-	return Result{
-		File:       file,
-		Filename:   filename(resp.Header, final),
-		Validators: trustedValidators(resp.Header, final != req.URL),
-	}, nil
 }

@@ -26,6 +26,7 @@ func setUp(t *testing.T, silence time.Duration) (*Fetcher, *testenv.Origin) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	f.firstWait = time.Millisecond
 	t.Cleanup(f.Close)
 	return f, testenv.NewOrigin(t)
 }
@@ -151,7 +152,7 @@ func TestAnythingButAWhole200Fails(t *testing.T) {
 	}
 }
 
-func TestBodyIsNeitherAskedForEncodedNorDecoded(t *testing.T) {
+func TestBodyIsAskedForUnencoded(t *testing.T) {
 	f, origin := setUp(t, maxSilence)
 	url := origin.Handle("/a.tgz", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
@@ -175,11 +176,16 @@ func TestContentDispositionNamesTheFile(t *testing.T) {
 }
 
 func TestSilenceEndsADownload(t *testing.T) {
-	f, origin := setUp(t, 200*time.Millisecond)
-	origin.Gate("/body")
+	f, origin := setUp(t, 100*time.Millisecond)
+	stall := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "4")
+		_, _ = io.WriteString(w, "ha")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
 	for url, cause := range map[string]string{
 		origin.Handle("/headers", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }): "timeout",
-		origin.Serve("/body", []byte("half")): "after 2 of 4 bytes: the origin sent nothing",
+		origin.Handle("/body", stall): "after 2 of 4 bytes: the origin sent nothing",
 	} {
 		if e := failure(t, f, Request{URL: mustParse(t, url)}, cause); !e.Retryable {
 			t.Errorf("%v is not retryable", e)

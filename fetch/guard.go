@@ -73,7 +73,7 @@ func (g guard) dialer(timeout time.Duration) func(ctx context.Context, network, 
 		conn, err := d.DialContext(ctx, network, address)
 		if _, denied := errors.AsType[*Error](err); denied && tried.Load() {
 			// Of a name's addresses, Dial reports only the first. A permitted one failed too.
-			return nil, fmt.Errorf("cannot connect to %s at any permitted address", address)
+			return nil, &net.OpError{Op: "dial", Net: network, Err: fmt.Errorf("cannot connect to %s at any permitted address", address)}
 		}
 		return conn, err
 	}

@@ -14,10 +14,10 @@ const maxRedirects = 10
 
 // follow requests start, and each URL that it leads to. It returns the first response
 // that is no redirect, and the URL that gave it.
-func (f *Fetcher) follow(ctx context.Context, start URL, validators Validators) (*http.Response, URL, error) {
+func (f *Fetcher) follow(ctx context.Context, start URL, spender Spender, conditions http.Header) (*http.Response, URL, error) {
 	at := start
 	for range maxRedirects + 1 {
-		resp, err := f.get(ctx, at, validators)
+		resp, err := f.get(ctx, at, spender, conditions)
 		if err != nil {
 			return nil, URL{}, afterRedirect(err, start, at)
 		}
@@ -52,7 +52,7 @@ func nextHop(start, at URL, location string) (URL, error) {
 		return URL{}, &Error{Kind: Denied, Err: fmt.Errorf(
 			"refused a redirect from https to plain http at %s; if that is acceptable, ask for the http URL itself", next.host)}
 	}
-	if !next.HasUserInfo() && next.scheme == start.scheme && next.host == start.host {
+	if !next.HasUserInfo() && next.sameOrigin(start) {
 		next.username, next.password = start.username, start.password
 	}
 	return next, nil

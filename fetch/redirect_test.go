@@ -73,7 +73,7 @@ func TestHTTPSIsVerifiedAndNeverLeftForHTTP(t *testing.T) {
 	if e := failure(t, f, req, "not trusted"); e.Retryable {
 		t.Errorf("%v is retryable", e)
 	}
-	f.transport.TLSClientConfig = secure.Client().Transport.(*http.Transport).TLSClientConfig
+	f.router.origins = trusting(t, secure, secure.URL)
 	if e := failure(t, f, req, "https to plain http"); e.Kind != Denied || plain.Requests() != 0 {
 		t.Errorf("got %#v after %d plain requests", e, plain.Requests())
 	}

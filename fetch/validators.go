@@ -40,16 +40,19 @@ func isStrongETag(etag string) bool {
 		!strings.ContainsFunc(etag, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
-func (v Validators) addTo(h http.Header) {
+// conditions returns the headers that ask for a file only if it has changed.
+func (v Validators) conditions() http.Header {
+	h := http.Header{}
 	if v.ETag != "" {
 		h.Set("If-None-Match", v.ETag)
 	}
 	if v.LastModified != "" {
 		h.Set("If-Modified-Since", v.LastModified)
 	}
+	return h
 }
 
-// contradictedBy reports whether a 304 describes another file than v does. An origin
+// contradictedBy reports whether a 304 or a 206 describes another file than v does. An origin
 // that compares only dates answers 304 for a file rolled back to an older version.
 func (v Validators) contradictedBy(h http.Header) bool {
 	if etag := h.Get("ETag"); v.ETag != "" && etag != "" {

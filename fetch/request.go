@@ -5,38 +5,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"sync"
 	"time"
 )
 
-// newTransport speaks HTTP/1.1 only. HTTP/2 would put all of a host's downloads on one
-// connection, where they share one congestion window and escape the limit on connections.
-//
-// Each timeout starts with its own step, so waiting for a free connection is not silence.
-func newTransport(g guard, hostConnections int, silence time.Duration) *http.Transport {
-	var protocols http.Protocols
-	protocols.SetHTTP1(true)
-	return &http.Transport{
-		Protocols:              &protocols,
-		DialContext:            g.dialer(silence),
-		TLSHandshakeTimeout:    silence,
-		ResponseHeaderTimeout:  silence,
-		DisableCompression:     true,
-		MaxConnsPerHost:        hostConnections,
-		MaxIdleConnsPerHost:    hostConnections,
-		MaxIdleConns:           256,
-		IdleConnTimeout:        90 * time.Second,
-		MaxResponseHeaderBytes: 1 << 20,
-	}
-}
-
 // get sends one request and follows no redirect. It goes round http.Client, which
 // carries headers from hop to hop and prints whole URLs in its errors.
-func (f *Fetcher) get(ctx context.Context, u URL, validators Validators) (*http.Response, error) {
+//
+// The host's turn lasts until the body is closed. Waiting for it is not silence.
+func (f *Fetcher) get(ctx context.Context, u URL, spender Spender, conditions http.Header) (*http.Response, error) {
+	leave, err := f.hosts.enter(ctx, u.host)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
+	finish := sync.OnceFunc(func() { cancel(nil); leave() })
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, u.Source(), nil)
 	if err != nil {
-		cancel(nil)
+		finish()
 		return nil, &Error{Kind: Origin, Err: errors.New("the URL cannot be sent")}
 	}
 	req.Header.Set("Accept", "*/*")
@@ -44,17 +32,14 @@ func (f *Fetcher) get(ctx context.Context, u URL, validators Validators) (*http.
 	if f.userAgent != "" {
 		req.Header.Set("User-Agent", f.userAgent)
 	}
-	if u.HasUserInfo() {
-		req.SetBasicAuth(u.username, u.password)
-	}
-	validators.addTo(req.Header)
+	maps.Copy(req.Header, conditions)
 
-	resp, err := f.transport.RoundTrip(req)
+	resp, err := f.router.roundTrip(req, u, spender)
 	if err != nil {
-		cancel(nil)
+		finish()
 		return nil, err
 	}
-	resp.Body = &watchedBody{body: resp.Body, silence: f.silence, cancel: cancel}
+	resp.Body = &watchedBody{body: resp.Body, silence: f.silence, cancel: cancel, finish: finish}
 	return resp, nil
 }
 
@@ -72,6 +57,7 @@ type watchedBody struct {
 	body    io.ReadCloser
 	silence time.Duration
 	cancel  context.CancelCauseFunc
+	finish  func()
 	timer   *time.Timer
 }
 
@@ -88,7 +74,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 }
 
 func (b *watchedBody) Close() error {
-	defer b.cancel(nil)
+	defer b.finish()
 	return b.body.Close()
 }
 

@@ -1,0 +1,87 @@
+package fetch
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// transfer is the body of one 200, as far as it has come, and what its headers said of it.
+type transfer struct {
+	file       *File
+	total      int64 // -1 if unknown
+	resource   string
+	filename   string
+	encoding   string
+	saysHTML   bool
+	validators Validators
+	unframed   bool // only the closing of the connection marks its end
+	resumed    bool
+}
+
+func newTransfer(file *File, resp *http.Response, asked, final URL) *transfer {
+	return &transfer{
+		file:       file,
+		total:      resp.ContentLength,
+		resource:   resourceOf(final),
+		filename:   filename(resp.Header, final),
+		encoding:   contentEncoding(resp.Header),
+		saysHTML:   strings.Contains(strings.ToLower(resp.Header.Get("Content-Type")), "html"),
+		validators: trustedValidators(resp.Header, final != asked),
+		unframed:   resp.ContentLength < 0 && len(resp.TransferEncoding) == 0,
+	}
+}
+
+// resourceOf leaves out the query, where a signature changes from one redirect to the next.
+func resourceOf(u URL) string {
+	resource, _, _ := strings.Cut(u.Source(), "?")
+	return resource
+}
+
+// resumable reports whether a splice of two different files would be noticed: by the origin, or by the hash.
+func (t *transfer) resumable(pinned bool) bool {
+	return t != nil && t.file.Size > 0 && (pinned || t.validators != Validators{})
+}
+
+// rest returns the headers that ask for what t lacks.
+func (t *transfer) rest() http.Header {
+	h := http.Header{"Range": {fmt.Sprintf("bytes=%d-", t.file.Size)}}
+	if validator := cmp.Or(t.validators.ETag, t.validators.LastModified); validator != "" {
+		h.Set("If-Range", validator)
+	}
+	return h
+}
+
+// continuedBy reports whether a 206 carries on just where t stops, and gives the length of the whole.
+// It compares the validators itself, because some origins honour Range and ignore If-Range.
+func (t *transfer) continuedBy(resp *http.Response, final URL, pinned bool) (total int64, fits bool) {
+	r, ok := parseContentRange(resp.Header.Get("Content-Range"))
+	return r.total, ok && r.first == t.file.Size &&
+		(t.total < 0 || r.total == t.total) &&
+		(resp.ContentLength < 0 || resp.ContentLength == r.last-r.first+1) &&
+		contentEncoding(resp.Header) == t.encoding &&
+		!t.validators.contradictedBy(resp.Header) &&
+		(pinned || resourceOf(final) == t.resource) // An ETag means nothing at another address.
+}
+
+// contentRange is a part of a file, with 0 <= first <= last < total.
+type contentRange struct{ first, last, total int64 }
+
+var contentRangeSyntax = regexp.MustCompile(`^(?i:bytes)[ =]([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})$`)
+
+// parseContentRange refuses an unknown total, which could not show that the file is complete.
+func parseContentRange(value string) (contentRange, bool) {
+	m := contentRangeSyntax.FindStringSubmatch(value)
+	if m == nil {
+		return contentRange{}, false
+	}
+	number := func(digits string) int64 {
+		n, _ := strconv.ParseInt(digits, 10, 64) // Eighteen digits always fit.
+		return n
+	}
+	r := contentRange{first: number(m[1]), last: number(m[2]), total: number(m[3])}
+	return r, r.first <= r.last && r.last < r.total
+}
