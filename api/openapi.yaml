@@ -132,6 +132,37 @@ paths:
     get: {operationId: getSetFile, summary: Download the blob that a name has now, responses: *download}
     head: {operationId: headSetFile, summary: Ask which blob a name has now, responses: *headers}
 
+  /v1/tokens:
+    get:
+      operationId: listTokens
+      summary: The tokens, by name
+      parameters: [{$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of tokens, without their secrets.
+          content: {application/json: {schema: {$ref: "#/components/schemas/TokenPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: createToken
+      summary: Create a token
+      description: The first token ever created turns authentication on, for good.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/TokenRequest"}}}
+      responses:
+        "201":
+          description: The token, with its secret, which is never shown again.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/tokens/{name}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token
+      parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+      responses:
+        "204": {description: Every replica refuses the token within ten seconds.}
+        default: {$ref: "#/components/responses/Problem"}
+
   /v1/status:
     get:
       operationId: getStatus
@@ -224,6 +255,8 @@ components:
       properties:
         set: {type: string, description: "names the set that becomes exactly this list, if every artifact succeeds."}
         dry_run: {type: boolean, description: "fetches and verifies, but moves no set."}
+        verify_urls: {type: boolean, x-go-name: VerifyURLs, description: downloads a held artifact until its URL has once been seen to serve its hash.}
+        allow_stale: {type: boolean, description: answers an unpinned URL whose origin fails with the bytes that it last served.}
         artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
     Artifact:
       description: "is one thing asked for: a URL, a hash, or both."
@@ -294,6 +327,7 @@ components:
         code: {$ref: "#/components/schemas/Code"}
         message: {type: string}
         retryable: {type: boolean, description: says that the same request may succeed later.}
+        url: {type: string, description: "is the one that failed, which may be a mirror."}
         expected: *digest
         actual: *digest
         size: {type: integer, format: int64, description: is the length of the bytes that did not match.}
@@ -381,6 +415,39 @@ components:
       required: [revisions]
       properties:
         revisions: {type: array, items: {$ref: "#/components/schemas/Revision"}}
+        next: {type: string}
+
+    Role:
+      description: says what a token may do. Each may do all that the ones before it may.
+      type: string
+      enum: [read, fetch, write, admin]
+      x-enum-varnames: [RoleRead, RoleFetch, RoleWrite, RoleAdmin]
+    TokenRequest:
+      description: asks for a new token.
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        prefix: {type: string, description: confines a write token to the sets whose names begin so.}
+        expires_in: {type: string, description: "is a duration such as `720h`. Left out, the token lasts until it is revoked."}
+    Token:
+      description: is a credential with a role.
+      type: object
+      required: [name, role, created_at]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        prefix: {type: string}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+        token: {type: string, description: is the secret. Only the reply that creates it has it.}
+    TokenPage:
+      description: is one page of tokens.
+      type: object
+      required: [tokens]
+      properties:
+        tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
         next: {type: string}
 
     Source:

@@ -123,6 +123,30 @@ func (e ResultStatus) Valid() bool {
 	}
 }
 
+// Defines values for Role.
+const (
+	RoleAdmin Role = "admin"
+	RoleFetch Role = "fetch"
+	RoleRead  Role = "read"
+	RoleWrite Role = "write"
+)
+
+// Valid indicates whether the value is a known member of the Role enum.
+func (e Role) Valid() bool {
+	switch e {
+	case RoleAdmin:
+		return true
+	case RoleFetch:
+		return true
+	case RoleRead:
+		return true
+	case RoleWrite:
+		return true
+	default:
+		return false
+	}
+}
+
 // Artifact is one thing asked for: a URL, a hash, or both.
 type Artifact struct {
 	// Mirrors are tried in order when the URL fails.
@@ -173,13 +197,18 @@ type Code string
 
 // EnsureRequest asks for a batch of artifacts.
 type EnsureRequest struct {
-	Artifacts []Artifact `json:"artifacts"`
+	// AllowStale answers an unpinned URL whose origin fails with the bytes that it last served.
+	AllowStale bool       `json:"allow_stale,omitempty,omitzero"`
+	Artifacts  []Artifact `json:"artifacts"`
 
 	// DryRun fetches and verifies, but moves no set.
 	DryRun bool `json:"dry_run,omitempty,omitzero"`
 
 	// Set names the set that becomes exactly this list, if every artifact succeeds.
 	Set string `json:"set,omitempty,omitzero"`
+
+	// VerifyURLs downloads a held artifact until its URL has once been seen to serve its hash.
+	VerifyURLs bool `json:"verify_urls,omitempty,omitzero"`
 }
 
 // Entry is an artifact as a set holds it.
@@ -209,6 +238,9 @@ type Failure struct {
 
 	// Size is the length of the bytes that did not match.
 	Size int64 `json:"size,omitempty,omitzero"`
+
+	// URL is the one that failed, which may be a mirror.
+	URL string `json:"url,omitempty,omitzero"`
 }
 
 // FieldError names one bad field of a request.
@@ -279,6 +311,9 @@ type RevisionPage struct {
 	Revisions []Revision `json:"revisions"`
 }
 
+// Role says what a token may do. Each may do all that the ones before it may.
+type Role string
+
 // Set is one revision of a named list of artifacts.
 type Set struct {
 	// Artifacts are sorted by name.
@@ -332,6 +367,39 @@ type Status struct {
 	// Storage is `file`, `s3` or `minio`.
 	Storage string `json:"storage"`
 	Version string `json:"version"`
+}
+
+// Token is a credential with a role.
+type Token struct {
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitempty,omitzero"`
+	Name      string    `json:"name"`
+	Prefix    string    `json:"prefix,omitempty,omitzero"`
+
+	// Role says what a token may do. Each may do all that the ones before it may.
+	Role Role `json:"role"`
+
+	// Token is the secret. Only the reply that creates it has it.
+	Token string `json:"token,omitempty,omitzero"`
+}
+
+// TokenPage is one page of tokens.
+type TokenPage struct {
+	Next   string  `json:"next,omitempty,omitzero"`
+	Tokens []Token `json:"tokens"`
+}
+
+// TokenRequest asks for a new token.
+type TokenRequest struct {
+	// ExpiresIn is a duration such as `720h`. Left out, the token lasts until it is revoked.
+	ExpiresIn string `json:"expires_in,omitempty,omitzero"`
+	Name      string `json:"name"`
+
+	// Prefix confines a write token to the sets whose names begin so.
+	Prefix string `json:"prefix,omitempty,omitzero"`
+
+	// Role says what a token may do. Each may do all that the ones before it may.
+	Role Role `json:"role"`
 }
 
 // Warning is something that a person should know about an artifact that succeeded.

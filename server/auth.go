@@ -1,43 +1,97 @@
 package server
 
 import (
+	"context"
 	"crypto/subtle"
-	"net"
+	"errors"
 	"net/http"
-	"net/netip"
-	"net/url"
 	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/maypok86/otter/v2"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/catalog"
 )
-
-// A role may do all that the ones before it may.
-type role int
 
 const (
-	roleNone role = iota
-	roleRead
-	roleFetch
-	roleWrite
-	roleAdmin
+	// trustToken is how long a replica goes on accepting a token without asking the catalog,
+	// and so how long a revocation takes to reach it.
+	trustToken = 5 * time.Second
+	// trustOpen is the same for the finding that no token has ever been made.
+	trustOpen = time.Second
 )
 
-// guard lets through only the requests that may call a route.
-func (s *Service) guard(least role, h handler) handler {
-	return func(w http.ResponseWriter, r *http.Request) error {
-		switch {
-		case least == roleNone || isLocal(r):
-		case s.config.AdminToken == "":
-			if err := s.checkNeighbour(r); err != nil {
-				return err
-			}
-		case !sameSecret(presented(r), s.config.AdminToken):
-			w.Header().Set("WWW-Authenticate", `Basic realm="Larder", charset="UTF-8"`)
-			return problem(http.StatusUnauthorized, api.CodeUnauthorized, "a valid token is needed, as a bearer token or as the basic-auth password")
-		}
-		return h(w, r)
+// An authenticator tells who is calling. When it cannot reach the catalog, it refuses rather than guesses.
+type authenticator struct {
+	catalog *catalog.Catalog
+	admin   digest.Digest // the hash of the admin token; zero if there is none
+	known   *otter.Cache[digest.Digest, catalog.Token]
+
+	on        atomic.Bool // once set, never cleared
+	openUntil atomic.Pointer[time.Time]
+}
+
+func newAuthenticator(c *catalog.Catalog, adminToken string) *authenticator {
+	a := &authenticator{catalog: c, known: otter.Must(&otter.Options[digest.Digest, catalog.Token]{
+		MaximumSize:      10_000,
+		ExpiryCalculator: otter.ExpiryWriting[digest.Digest, catalog.Token](trustToken),
+	})}
+	a.openUntil.Store(new(time.Time))
+	if adminToken != "" {
+		a.admin = digest.Of([]byte(adminToken))
+		a.on.Store(true)
 	}
+	return a
+}
+
+func (a *authenticator) close() { a.known.StopAllGoroutines() }
+
+// required reports whether authentication is on. Unless fresh, "no" may be up to trustOpen old.
+func (a *authenticator) required(ctx context.Context, fresh bool) (bool, error) {
+	if a.on.Load() || !fresh && time.Now().Before(*a.openUntil.Load()) {
+		return a.on.Load(), nil
+	}
+	until := time.Now().Add(trustOpen)
+	switch _, err := a.catalog.Setting(ctx, catalog.SettingTokens); {
+	case err == nil:
+		a.on.Store(true)
+	case errors.Is(err, catalog.ErrNotFound):
+		a.openUntil.Store(&until)
+	default:
+		return false, err
+	}
+	return a.on.Load(), nil
+}
+
+var errUnauthorized = problem(http.StatusUnauthorized, api.CodeUnauthorized,
+	"a valid token is needed, as a bearer token or as the basic-auth password; this one is missing, unknown, revoked or expired")
+
+// identify returns the caller behind a token, given that authentication is on.
+func (a *authenticator) identify(ctx context.Context, secret string) (caller, error) {
+	if secret == "" {
+		return caller{}, errUnauthorized
+	}
+	hash := digest.Of([]byte(secret))
+	if subtle.ConstantTimeCompare(hash[:], a.admin[:]) == 1 {
+		return caller{name: "--admin-token", role: roleAdmin}, nil
+	}
+	t, ok := a.known.GetIfPresent(hash)
+	if !ok {
+		var err error
+		if t, err = a.catalog.Token(ctx, hash); errors.Is(err, catalog.ErrNotFound) {
+			return caller{}, errUnauthorized
+		} else if err != nil {
+			return caller{}, err
+		}
+		a.known.Set(hash, t)
+	}
+	if !t.ExpiresAt.IsZero() && time.Now().After(t.ExpiresAt) {
+		return caller{}, errUnauthorized
+	}
+	return caller{name: t.Name, role: roles[api.Role(t.Role)], prefix: t.Prefix}, nil
 }
 
 // presented returns the token that a request carries.
@@ -49,40 +103,4 @@ func presented(r *http.Request) string {
 		return strings.TrimSpace(token)
 	}
 	return ""
-}
-
-// sameSecret compares in a time that tells nothing of either, not even a length.
-func sameSecret(a, b string) bool {
-	x, y := digest.Of([]byte(a)), digest.Of([]byte(b))
-	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
-}
-
-// checkNeighbour protects a service with no tokens from the web pages that its user has open. One can send it
-// requests from another site, or rebind its own name to the loopback address and so read the replies too.
-func (s *Service) checkNeighbour(r *http.Request) error {
-	if !s.ownHost(r.Host) {
-		return problem(http.StatusForbidden, api.CodeForbidden,
-			"with no tokens, only requests addressed to localhost or to --public-url are answered; give --admin-token to serve others")
-	}
-	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
-	_, originHost, _ := strings.Cut(origin, "://")
-	sameSite := site == "same-origin" || site == "none" || site == "" && (origin == "" || originHost == r.Host)
-	// Following a link to the service shows the linking page nothing.
-	link := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document"
-	if !sameSite && !link {
-		return problem(http.StatusForbidden, api.CodeForbidden, "requests from another site are refused")
-	}
-	return nil
-}
-
-func (s *Service) ownHost(hostport string) bool {
-	host, _, err := net.SplitHostPort(hostport)
-	if err != nil {
-		host = strings.Trim(hostport, "[]")
-	}
-	if addr, err := netip.ParseAddr(host); err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost") {
-		return true
-	}
-	public, err := url.Parse(s.config.PublicURL)
-	return err == nil && host != "" && strings.EqualFold(host, public.Hostname())
 }

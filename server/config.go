@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/netip"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -28,9 +30,18 @@ type Config struct {
 	AdminToken string
 	// AllowNets are the non-public addresses that downloads may reach. Default: none.
 	AllowNets []netip.Prefix
+	// OriginsFile names a YAML file of headers, passwords and CAs for origins. Default: none.
+	OriginsFile string
+	// LinkKeys sign links: the first signs, and all verify. The word "catalog" stands for a random key
+	// that the catalog keeps, and is the default.
+	LinkKeys []string
+	// TLSCertFile and TLSKeyFile make Serve speak HTTPS. They are read again when they change.
+	TLSCertFile, TLSKeyFile string
 
 	// MaxBlobSize is the length in bytes of the largest blob taken in. Default: 50 GiB.
 	MaxBlobSize int64
+	// MaxTempSize is how many bytes the downloads and uploads under way may hold together. Default: 4 × MaxBlobSize.
+	MaxTempSize int64
 	// Grace is how long a blob reported present is certain to stay. Default: an hour.
 	Grace time.Duration
 	// KeepRevisions is how many revisions of each set are kept, and keep their blobs. Default: 10.
@@ -39,6 +50,8 @@ type Config struct {
 	// Logger receives the service's log. Default: [slog.Default].
 	Logger *slog.Logger
 }
+
+const minLinkKey = 16
 
 // complete checks c and fills in its defaults.
 func (c Config) complete() (Config, error) {
@@ -56,12 +69,23 @@ func (c Config) complete() (Config, error) {
 		}
 		c.PublicURL = strings.TrimRight(u.String(), "/")
 	}
+	if (c.TLSCertFile == "") != (c.TLSKeyFile == "") {
+		return c, errors.New("--tls-cert and --tls-key go together")
+	}
+	if slices.ContainsFunc(c.LinkKeys, func(key string) bool { return key != catalogKey && len(key) < minLinkKey }) {
+		return c, fmt.Errorf("a --link-key must have at least %d characters, since any link lets its holder test guesses; try: openssl rand -hex 32", minLinkKey)
+	}
+	if len(c.LinkKeys) == 0 {
+		c.LinkKeys = []string{catalogKey}
+	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
-	return c, errors.Join(
+	err = errors.Join(
 		orDefault(&c.MaxBlobSize, 50<<30, "--max-blob-size"),
+		orDefault(&c.MaxTempSize, 4*min(c.MaxBlobSize, math.MaxInt64/4), "--max-temp-size"),
 		orDefault(&c.Grace, time.Hour, "--grace"),
 		orDefault(&c.KeepRevisions, 10, "--keep-revisions"),
 	)
+	return c, err
 }
 
 func orDefault[N ~int | ~int64](value *N, fallback N, flag string) error {

@@ -55,6 +55,18 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	return body, nil
 }
 
+// readJSON reads a small request, and names every field that cannot be read.
+func readJSON[T any](w http.ResponseWriter, r *http.Request) (req T, err error) {
+	body, err := readBody(w, r)
+	if err != nil {
+		return req, err
+	}
+	if bad := decodeFields(body, &req, ""); len(bad) > 0 {
+		return req, malformed(bad)
+	}
+	return req, nil
+}
+
 // readEnsure reads and checks the body of an ensure request.
 func readEnsure(w http.ResponseWriter, r *http.Request) (batch.Request, error) {
 	body, err := readBody(w, r)

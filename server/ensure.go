@@ -22,7 +22,13 @@ func (s *Service) ensure(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	ticket, err := s.batches.Submit(r.Context(), req, batch.Caller{})
+	by := callerOf(r)
+	if req.Set != "" && !req.DryRun {
+		if err := by.mayMove(req.Set); err != nil {
+			return err
+		}
+	}
+	ticket, err := s.batches.Submit(r.Context(), req, batch.Caller{Name: by.name, Spender: by.spender()})
 	if err != nil {
 		return err
 	}

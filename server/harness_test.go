@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
@@ -210,6 +211,16 @@ func (f *fixture) objects() []store.Object {
 func publish(origin *testenv.Origin, path string, seed uint64, size int) (api.Artifact, []byte) {
 	body := testenv.Bytes(seed, size)
 	return api.Artifact{URL: origin.Serve(path, body), SHA256: digest.Of(body)}, body
+}
+
+// eventually waits for something that no event announces, such as a deadline passing on the database's clock.
+func eventually(t *testing.T, what string, happened func() bool) {
+	t.Helper()
+	for giveUp := time.Now().Add(time.Minute); !happened(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
 }
 
 type logBuffer struct {

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
 )
@@ -19,9 +18,21 @@ import (
 // A signature has no expiry: Fleet downloads again whenever a link changes.
 type linker struct{ keys []string }
 
+// catalogKey, among the link keys, stands for the one that the catalog keeps. Naming it after a new key
+// is how a service moves off the default without breaking the links in use.
+const catalogKey = "catalog"
+
 func (s *Service) newLinker(ctx context.Context) (linker, error) {
-	key, err := s.catalog.Settle(ctx, catalog.SettingLinkKey, rand.Text()+rand.Text())
-	return linker{keys: []string{key}}, err
+	keys := slices.Clone(s.config.LinkKeys)
+	for i, key := range keys {
+		if key == catalogKey {
+			var err error
+			if keys[i], err = s.catalog.Settle(ctx, catalog.SettingLinkKey, rand.Text()+rand.Text()); err != nil {
+				return linker{}, err
+			}
+		}
+	}
+	return linker{keys: keys}, nil
 }
 
 func signature(key string, d digest.Digest) string {
@@ -50,7 +61,7 @@ func (s *Service) baseURL(r *http.Request) string {
 // downloadURL returns the address of a blob that needs no other credential.
 func (s *Service) downloadURL(r *http.Request, d digest.Digest, filename string) string {
 	route := "/v1/blobs/"
-	if s.config.AdminToken != "" {
+	if s.auth.on.Load() {
 		route = "/d/" + signature(s.links.keys[0], d) + "/"
 	}
 	return s.baseURL(r) + route + d.String() + "/" + url.PathEscape(filename)
@@ -59,7 +70,7 @@ func (s *Service) downloadURL(r *http.Request, d digest.Digest, filename string)
 func (s *Service) getLink(w http.ResponseWriter, r *http.Request) error {
 	d, err := digest.Parse(param(r, "sha256"))
 	if err != nil || !s.links.verify(param(r, "signature"), d) {
-		return problem(http.StatusForbidden, api.CodeForbidden, "this link was not signed for this blob, or its key has been retired")
+		return forbidden("this link was not signed for this blob, or its key has been retired")
 	}
 	return s.sendBlob(w, r, d, param(r, "filename"))
 }

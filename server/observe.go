@@ -3,11 +3,10 @@ package server
 import (
 	"context"
 	"crypto/rand"
-	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -16,12 +15,12 @@ import (
 func (s *Service) observe(pattern string, h handler) http.HandlerFunc {
 	return func(rw http.ResponseWriter, r *http.Request) {
 		began := time.Now()
-		w := &response{ResponseWriter: rw, status: http.StatusOK}
+		w := &response{ResponseWriter: rw, patience: s.patience, status: http.StatusOK}
 		id := rand.Text()[:12]
 		w.Header().Set("X-Request-Id", id)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 
-		err := h(w, r)
+		err := h(w, pace(w, r))
 		cut := err != nil && w.begun
 		if err != nil && !cut {
 			writeProblem(w, err)
@@ -45,34 +44,8 @@ func (s *Service) observe(pattern string, h handler) http.HandlerFunc {
 
 // knownMethod keeps a client from making up label values.
 func knownMethod(method string) string {
-	if strings.Contains(" GET HEAD POST PUT DELETE ", " "+method+" ") {
+	if slices.Contains(methods, method) {
 		return method
 	}
 	return "other"
 }
-
-// response remembers what has been sent.
-type response struct {
-	http.ResponseWriter
-	status int
-	begun  bool
-}
-
-func (w *response) WriteHeader(status int) {
-	w.status, w.begun = status, true
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w *response) Write(p []byte) (int, error) {
-	w.begun = true
-	return w.ResponseWriter.Write(p)
-}
-
-// ReadFrom keeps the way to sendfile open.
-func (w *response) ReadFrom(r io.Reader) (int64, error) {
-	w.begun = true
-	return io.Copy(w.ResponseWriter, r)
-}
-
-// Unwrap serves [http.ResponseController].
-func (w *response) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -11,7 +11,7 @@ import (
 
 // A route is a handler, and the least role that may call it.
 type route struct {
-	method  string // GET routes that send a blob answer HEAD too
+	method  string
 	pattern string
 	least   role
 	handle  handler
@@ -20,7 +20,11 @@ type route struct {
 // A handler writes a reply, or returns an error for writeProblem having written nothing.
 type handler func(w http.ResponseWriter, r *http.Request) error
 
+// download is the method of a route that sends a blob.
 const download = "GET|HEAD"
+
+// methods are all that any route takes.
+var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete}
 
 func (s *Service) routes() []route {
 	return []route{
@@ -30,7 +34,7 @@ func (s *Service) routes() []route {
 		{download, "/v1/blobs/{sha256}", roleRead, s.getBlob},
 		{download, "/v1/blobs/{sha256}/{filename}", roleRead, s.getBlob},
 		{http.MethodPut, "/v1/blobs/{sha256}", roleWrite, s.putBlob},
-		{download, "/d/{signature}/{sha256}/{filename}", roleNone, s.getLink},
+		{download, "/d/{signature}/{sha256}/{filename}", roleAnyone, s.getLink},
 
 		{http.MethodGet, "/v1/sets", roleRead, s.listSets},
 		{http.MethodGet, "/v1/sets/{set}", roleRead, s.getSet},
@@ -38,17 +42,21 @@ func (s *Service) routes() []route {
 		{http.MethodGet, "/v1/sets/{set}/revisions", roleRead, s.listRevisions},
 		{download, "/v1/sets/{set}/files/{name}", roleRead, s.getSetFile},
 
+		{http.MethodGet, "/v1/tokens", roleAdmin, s.listTokens},
+		{http.MethodPost, "/v1/tokens", roleAdmin, s.createToken},
+		{http.MethodDelete, "/v1/tokens/{name}", roleAdmin, s.revokeToken},
+
 		{http.MethodGet, "/v1/status", roleRead, s.getStatus},
 		{http.MethodGet, "/v1/sources", roleRead, s.getSource},
 
-		{http.MethodGet, "/healthz", roleNone, getHealth},
-		{http.MethodGet, "/readyz", roleNone, s.getReadiness},
+		{http.MethodGet, "/healthz", roleAnyone, getHealth},
+		{http.MethodGet, "/readyz", roleAnyone, s.getReadiness},
 		{http.MethodGet, "/metrics", roleRead, s.getMetrics},
 		{http.MethodGet, "/openapi.yaml", roleRead, getOpenAPI},
 	}
 }
 
-func (s *Service) router() http.Handler {
+func (s *Service) mux() *chi.Mux {
 	mux := chi.NewRouter()
 	for _, rt := range s.routes() {
 		h := s.observe(rt.pattern, s.guard(rt.least, rt.handle))
@@ -63,13 +71,18 @@ func (s *Service) router() http.Handler {
 		return problem(http.StatusNotFound, api.CodeNotFound, "there is no such route; /openapi.yaml lists them")
 	}))
 	mux.MethodNotAllowed(s.observe("unknown", func(w http.ResponseWriter, r *http.Request) error {
-		for _, method := range []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete} {
+		for _, method := range methods {
 			if mux.Match(chi.NewRouteContext(), method, r.URL.RawPath) {
 				w.Header().Add("Allow", method)
 			}
 		}
 		return problem(http.StatusMethodNotAllowed, api.CodeMethodNotAllowed, "this route does not take that method")
 	}))
+	return mux
+}
+
+func (s *Service) router() http.Handler {
+	mux := s.mux()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// chi matches on the escaped path only if RawPath is set. Always set it, so that param decodes exactly once.
 		r.URL.RawPath = r.URL.EscapedPath()

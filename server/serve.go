@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,8 +20,12 @@ func (s *Service) Listen(ctx context.Context, address string) (net.Listener, err
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	if !resolved.IP.IsLoopback() && s.config.AdminToken == "" {
-		return nil, fmt.Errorf("refusing to listen on %s with no authentication: give --admin-token, or listen on 127.0.0.1", address)
+	authenticated, err := s.auth.required(ctx, true)
+	if err != nil {
+		return nil, err
+	}
+	if !resolved.IP.IsLoopback() && !authenticated {
+		return nil, fmt.Errorf("refusing to listen on %s with no authentication: give --admin-token, create a token, or listen on 127.0.0.1", address)
 	}
 	return new(net.ListenConfig).Listen(ctx, "tcp", resolved.String())
 }
@@ -29,9 +34,14 @@ func (s *Service) Listen(ctx context.Context, address string) (net.Listener, err
 // It closes l. The service must still be closed.
 func (s *Service) Serve(ctx context.Context, l net.Listener) error {
 	srv := s.httpServer(s.Handler())
-	s.log.Info("listening", "url", "http://"+l.Addr().String(), "catalog", s.catalog.Kind(), "storage", s.storageKind())
+	scheme, serve := "http://", func() error { return srv.Serve(l) }
+	if s.certificate != nil {
+		srv.TLSConfig = &tls.Config{GetCertificate: s.certificate.get, MinVersion: tls.VersionTLS12}
+		scheme, serve = "https://", func() error { return srv.ServeTLS(l, "", "") }
+	}
+	s.log.Info("listening", "url", scheme+l.Addr().String(), "catalog", s.catalog.Kind(), "storage", s.storageKind())
 	failed := make(chan error, 1)
-	go func() { failed <- srv.Serve(l) }()
+	go func() { failed <- serve() }()
 	select {
 	case err := <-failed:
 		return err

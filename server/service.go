@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/fetch"
@@ -34,8 +35,12 @@ type Service struct {
 	catalog *catalog.Catalog
 	cache   *cache.Cache
 	batches *batch.Runner
+	auth    *authenticator
 	links   linker
 	handler http.Handler
+
+	certificate *certificate  // nil without TLS
+	patience    time.Duration // with a slow client
 
 	// stopping ends when the service begins to shut down, and with it every wait for a batch.
 	stopping context.Context
@@ -58,7 +63,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{config: config, log: config.Logger, metrics: metrics.New()}
+	s := &Service{config: config, log: config.Logger, metrics: metrics.New(), patience: defaultPatience}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	if err := s.wire(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -69,6 +74,18 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 
 func (s *Service) wire(ctx context.Context) error {
 	config := s.config
+	var origins *fetch.Origins
+	var err error
+	if config.OriginsFile != "" {
+		if origins, err = fetch.LoadOrigins(config.OriginsFile); err != nil {
+			return err
+		}
+	}
+	if config.TLSCertFile != "" {
+		if s.certificate, err = loadCertificate(config.TLSCertFile, config.TLSKeyFile, s.log); err != nil {
+			return err
+		}
+	}
 	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
 		return fmt.Errorf("make the data folder: %w", err)
 	}
@@ -77,10 +94,12 @@ func (s *Service) wire(ctx context.Context) error {
 		return err
 	}
 	s.closers = append(s.closers, spool.Close)
+	spool.SetLimit(config.MaxTempSize)
 
 	fetcher, err := fetch.New(fetch.Config{
 		Spool:           spool,
 		AllowNets:       config.AllowNets,
+		Origins:         origins,
 		HostConnections: hostConnections,
 		UserAgent:       "larder/" + version.String(),
 	})
@@ -117,6 +136,8 @@ func (s *Service) wire(ctx context.Context) error {
 	s.batches = batch.NewRunner(s.catalog, s.cache, s.metrics, s.log)
 	s.closeWith(s.batches.Close)
 
+	s.auth = newAuthenticator(s.catalog, config.AdminToken)
+	s.closeWith(s.auth.close)
 	s.links, err = s.newLinker(ctx)
 	return err
 }

@@ -139,7 +139,7 @@ func (s *Service) deleteSet(w http.ResponseWriter, r *http.Request) error {
 	if err := s.catalog.DeleteSet(r.Context(), set); err != nil {
 		return explainSet(err, set, 0)
 	}
-	s.log.InfoContext(r.Context(), "set deleted", "set", set)
+	s.log.InfoContext(r.Context(), "set deleted", "set", set, "by", callerOf(r).name)
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

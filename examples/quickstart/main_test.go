@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	_ "github.com/larder-cache/larder/internal/cli" // So that a change to the command outdates a cached pass.
 )
 
 func TestQuickstartPrintsWhatTheREADMEShows(t *testing.T) {

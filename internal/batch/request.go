@@ -69,6 +69,7 @@ func Parse(wire api.EnsureRequest) (Request, []api.FieldError) {
 	req.items = make([]item, len(wire.Artifacts))
 	for i, a := range wire.Artifacts {
 		req.items[i] = parseItem(a, i, &bad)
+		req.items[i].Policy = cache.Policy{VerifyURL: wire.VerifyURLs, AllowStale: wire.AllowStale}
 	}
 	if req.Set != "" {
 		checkUnique(req.items, &bad)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/metrics"
@@ -40,7 +41,8 @@ func NewRunner(cat *catalog.Catalog, c *cache.Cache, m *metrics.Metrics, log *sl
 // Caller is on whose behalf a batch runs.
 type Caller struct {
 	// Name is that of the caller's token, if it has one.
-	Name string
+	Name    string
+	Spender fetch.Spender
 }
 
 // Submit accepts a batch and starts it. After an error nothing has started.
@@ -54,6 +56,9 @@ func (r *Runner) Submit(ctx context.Context, req Request, by Caller) (*Ticket, e
 	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name})
 	if err != nil {
 		return nil, err
+	}
+	for i := range req.items {
+		req.items[i].Spender = by.Spender
 	}
 	return &Ticket{ID: record.ID, runner: r, run: r.start(record, lease, req.items)}, nil
 }

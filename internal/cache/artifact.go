@@ -14,6 +14,16 @@ type Artifact struct {
 	// URLs are the artifact's own URL and then its mirrors.
 	URLs   []fetch.URL
 	Digest digest.Digest
+	Policy
+}
+
+// Policy is how a caller wants artifacts treated.
+type Policy struct {
+	// VerifyURL makes a held blob no hit until the artifact's own URL has been seen to serve it.
+	VerifyURL bool
+	// AllowStale takes what an unpinned URL last served when its origin fails.
+	AllowStale bool
+	Spender    fetch.Spender
 }
 
 // Pinned reports whether a has a hash.
@@ -32,11 +42,12 @@ type Identity struct {
 	url     fetch.URL
 	sources string
 	digest  digest.Digest
+	policy  Policy
 }
 
 // Identity returns a's identity.
 func (a Artifact) Identity() Identity {
-	return Identity{url: a.URL(), sources: a.sources(), digest: a.Digest}
+	return Identity{url: a.URL(), sources: a.sources(), digest: a.Digest, policy: a.Policy}
 }
 
 // sources returns the stored forms of a's URLs, one to a line.

@@ -107,4 +107,6 @@ func (c *Cache) Close() {
 	c.cancel()
 	c.mu.Unlock()
 	c.running.Wait()
+	c.confirmed.StopAllGoroutines()
+	c.sound.StopAllGoroutines()
 }

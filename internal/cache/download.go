@@ -31,7 +31,7 @@ func (c *Cache) Fetch(a Artifact) *Download {
 	c.running.Go(func() {
 		outcome, err := c.miss(c.ctx, d)
 		if err != nil {
-			outcome = failed(asFailure(err))
+			outcome = c.fallBack(c.ctx, a, asFailure(err))
 		}
 		c.mu.Lock()
 		delete(c.flights, id)

@@ -35,7 +35,7 @@ var codes = map[fetch.Kind]api.Code{
 
 // originFailure explains why u did not give the bytes wanted.
 func (c *Cache) originFailure(ctx context.Context, u fetch.URL, want digest.Digest, e *fetch.Error) *api.Failure {
-	f := &api.Failure{Code: codes[e.Kind], Message: fmt.Sprintf("%s: %v", u, e), Retryable: e.Retryable}
+	f := &api.Failure{Code: codes[e.Kind], URL: u.String(), Message: fmt.Sprintf("%s: %v", u, e), Retryable: e.Retryable}
 	if e.Kind != fetch.Mismatch {
 		return f
 	}

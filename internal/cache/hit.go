@@ -45,13 +45,19 @@ func (c *Cache) Hits(ctx context.Context, artifacts []Artifact) []Outcome {
 	return outcomes
 }
 
-// hit answers a pinned artifact whose blob is held.
+// hit answers a pinned artifact whose blob is held, unless its URL must first be verified.
 func hit(a Artifact, b catalog.Blob, seen map[catalog.Pair]catalog.Sighting) Outcome {
 	outcome := Outcome{Status: api.ResultHit, Blob: b}
-	for _, u := range a.URLs {
+	for i, u := range a.URLs {
 		if s, ok := seen[catalog.Pair{URL: u.Source(), Digest: a.Digest}]; ok {
 			outcome.Filename = s.Filename
 			break
+		}
+		if a.VerifyURL {
+			return Outcome{}
+		}
+		if i == 0 {
+			outcome.Warnings = unverified("if the URL has changed, so perhaps should the hash: check with --verify-urls")
 		}
 	}
 	return outcome

@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
 )
 
@@ -27,12 +30,18 @@ type note struct {
 }
 
 // asked identifies what a's owner asks of origins. Only a waiter who would ask the same shares a failure.
-func asked(a Artifact) digest.Digest { return digest.Of([]byte(a.sources())) }
+// It is zero, and equal to no note's, if a URL has user info: not even a hash of that is stored.
+func asked(a Artifact) digest.Digest {
+	if slices.ContainsFunc(a.URLs, fetch.URL.HasUserInfo) {
+		return digest.Digest{}
+	}
+	return digest.Of(strconv.AppendBool([]byte(a.sources()), a.VerifyURL))
+}
 
 // noteFor returns the note for an attempt that ended in err, or "" if err is nothing that others would meet too.
 func noteFor(lease catalog.Lease, a Artifact, err error) string {
 	f, ok := errors.AsType[*api.Failure](err)
-	if !ok || f.Code == api.CodeStorageError || f.Code == api.CodeOriginDenied {
+	if !ok || f.Code == api.CodeStorageError || f.Code == api.CodeOriginDenied || asked(a).IsZero() {
 		return ""
 	}
 	text, err := json.Marshal(note{Token: lease.Token, Asked: asked(a), Failure: f})

@@ -87,16 +87,25 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 	defer c.metrics.Downloads.Dec()
 
 	a := d.artifact
+	urls := a.URLs
+	if a.VerifyURL && a.Pinned() {
+		if _, err := c.Stat(ctx, a.Digest); err == nil {
+			urls = urls[:1] // The bytes are here, and no mirror can vouch for the URL.
+		}
+	}
 	var failures []*api.Failure
-	for _, u := range a.URLs {
+	for i, u := range urls {
 		outcome, err := c.downloadFrom(ctx, lease, d, u)
+		if err == nil && i > 0 {
+			outcome.Warnings = []api.Warning{{Code: api.CodeURLUnverified, Message: "a mirror served this, since the URL failed: " + failures[0].Message}}
+		}
 		e, ok := errors.AsType[*fetch.Error](err)
 		if !ok {
 			return outcome, err
 		}
 		failure := c.originFailure(ctx, u, a.Digest, e)
 		c.log.WarnContext(ctx, "download failed", "code", failure.Code, "error", failure.Message)
-		if e.Kind == fetch.Storage {
+		if e.Kind == fetch.Storage || e.Kind == fetch.Mismatch && i == 0 && a.VerifyURL {
 			return Outcome{}, failure
 		}
 		failures = append(failures, failure)
@@ -106,7 +115,7 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 
 // downloadFrom asks one URL: conditionally, if the artifact is unpinned and what the URL last served is held.
 func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Download, u fetch.URL) (Outcome, error) {
-	req := fetch.Request{URL: u, Digest: d.artifact.Digest, Progress: d.setProgress}
+	req := fetch.Request{URL: u, Digest: d.artifact.Digest, Spender: d.artifact.Spender, Progress: d.setProgress}
 	var last catalog.Blob
 	if !d.artifact.Pinned() {
 		var err error

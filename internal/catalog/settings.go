@@ -10,6 +10,7 @@ const (
 	SettingID      Setting = "id"       // the catalog's identity, which its store repeats
 	SettingPaired  Setting = "paired"   // present once a store has been given that identity
 	SettingLinkKey Setting = "link_key" // signs links, unless the service is given keys
+	SettingTokens  Setting = "tokens"   // present once a token has been made; revoking them all does not undo it
 )
 
 // Setting returns a setting's value, or ErrNotFound.

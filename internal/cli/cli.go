@@ -75,6 +75,7 @@ Exit status: 0 done; 1 an artifact failed; 2 could not run.`,
 		a.serveCommand(),
 		a.setsCommand(),
 		a.statusCommand(),
+		a.tokenCommand(),
 	)
 	return root
 }

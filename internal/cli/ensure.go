@@ -20,8 +20,8 @@ type ensureResult struct {
 
 func (a *app) ensureCommand() *cobra.Command {
 	var (
-		opts   gitops.Options
-		dryRun bool
+		opts                           gitops.Options
+		dryRun, verifyURLs, allowStale bool
 	)
 	cmd := &cobra.Command{
 		Use:   "ensure [PATH]",
@@ -45,13 +45,16 @@ becomes exactly that list. If any fails, the set stays as it was.`,
 				return err
 			}
 			for i := range batches {
-				batches[i].Request.DryRun = dryRun
+				req := &batches[i].Request
+				req.DryRun, req.VerifyURLs, req.AllowStale = dryRun, verifyURLs, allowStale
 			}
 			return a.withClient(cmd.Context(), func(c *api.Client) error { return a.ensure(cmd.Context(), c, batches) })
 		},
 	}
 	cmd.Flags().StringVar(&opts.Set, "set", "", "`NAME` of the set to move, instead of the manifest's")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "fetch and verify, but move no set")
+	cmd.Flags().BoolVar(&verifyURLs, "verify-urls", false, "download a held artifact until its URL has once been seen to serve its hash")
+	cmd.Flags().BoolVar(&allowStale, "allow-stale", false, "when an unpinned URL fails, take the bytes that it last served")
 	cmd.Flags().Var(choice(&opts.Format, gitops.Formats()...), "format", "how to read PATH (default: told from what is there)")
 	completeFlag(cmd, "set", a.completeSets)
 	completeFlag(cmd, "format", cobra.FixedCompletions(gitops.Formats(), cobra.ShellCompDirectiveNoFileComp))

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 	"unicode"
 	"unicode/utf16"
 
@@ -99,6 +100,14 @@ func printable(text string) string {
 }
 
 func size(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+// moment prints a time, or "never" for the zero one.
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return t.UTC().Format(time.RFC3339)
+}
 
 // short abbreviates a hash for a table.
 func short(d digest.Digest) string { return d.String()[:12] }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -23,9 +24,6 @@ func (a *app) reportBatch(asked gitops.Batch, batch *api.Batch) {
 	}
 	for i, r := range batch.Artifacts {
 		a.reportResult(asked.Position(i).String()+": "+r.Name, r)
-		if r.Error != nil && r.Error.Code == api.CodeHashMismatch && len(asked.Request.Artifacts[i].Mirrors) > 0 {
-			a.stderr.linef("  tried     %s", r.Error.Message) // Only the message says which URL gave the wrong bytes.
-		}
 	}
 	if batch.Error != nil {
 		a.stderr.linef("%s: %s", asked.Locate("/set"), batch.Error.Message)
@@ -56,8 +54,8 @@ func (a *app) reportResult(subject string, r api.Result) {
 	default:
 		a.stderr.linef("%s: %s", subject, f.Message)
 	}
-	if r.URL != "" && (mismatch || !strings.Contains(f.Message, r.URL)) {
-		a.stderr.linef("  url       %s", r.URL)
+	if url := cmp.Or(f.URL, r.URL); url != "" && (mismatch || !strings.Contains(f.Message, url)) {
+		a.stderr.linef("  url       %s", url)
 	}
 	if mismatch {
 		a.stderr.linef("  expected  %s", f.Expected)

@@ -60,6 +60,7 @@ func scriptParams(t *testing.T, b testenv.Backend, served bool) testscript.Param
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"exits":     exitsCommand,
 		"expand":    expandCommand,
+		"remember":  rememberCommand,
 		"origin":    originCommand,
 		"server":    serverCommand,
 		"samefiles": samefilesCommand,
@@ -94,6 +95,11 @@ func exitsCommand(ts *testscript.TestScript, _ bool, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
 	}
+}
+
+// rememberCommand is "remember VAR": it puts the last command's output in $VAR.
+func rememberCommand(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile("stdout")))
 }
 
 // expandCommand is "expand FILE…": it fills in the variables in each file.

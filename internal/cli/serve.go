@@ -16,7 +16,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Short: "Run the service",
 		Long: `Serve runs the service until SIGINT or SIGTERM, then shuts down gracefully.
 
-It listens beyond loopback only with --admin-token, and downloads from a private
+It listens beyond loopback only with --admin-token or once a token exists, and downloads from a private
 or loopback address only if --allow-net covers it.`,
 		Args:              operands(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -74,7 +73,7 @@ func (a *app) revisionTable(revisions []api.Revision) {
 	for _, r := range revisions {
 		rows = append(rows, []string{
 			r.Name, strconv.Itoa(r.Revision), strconv.Itoa(r.ArtifactCount), size(r.Size),
-			r.CreatedAt.UTC().Format(time.RFC3339), r.CreatedBy,
+			moment(r.CreatedAt), r.CreatedBy,
 		})
 	}
 	a.stdout.table(rows)

@@ -42,6 +42,14 @@ func choice(target *string, choices ...string) pflag.Value {
 	}}
 }
 
+// words gathers a flag that repeats. Commas or spaces part its values too, so that one variable can hold several.
+func words(target *[]string, kind string) pflag.Value {
+	return checkedValue{kind, func(text string) error {
+		*target = append(*target, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		return nil
+	}}
+}
+
 func parseSize(text string) (int64, error) {
 	n, err := humanize.ParseBytes(text)
 	// The parser drops commas, and so would read 1,5GB as 15GB.

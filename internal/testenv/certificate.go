@@ -15,13 +15,13 @@ import (
 
 // The names that MinIO looks for.
 const (
-	certificateFile = "public.crt"
-	privateKeyFile  = "private.key"
+	CertificateFile = "public.crt"
+	PrivateKeyFile  = "private.key"
 )
 
-// writeCertificate creates dir with a self-signed certificate for loopback and
+// WriteCertificate creates dir with a self-signed certificate for loopback and
 // its key, and returns a pool that trusts it.
-func writeCertificate(dir string) (*x509.CertPool, error) {
+func WriteCertificate(dir string) (*x509.CertPool, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
@@ -44,8 +44,8 @@ func writeCertificate(dir string) (*x509.CertPool, error) {
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
 	return roots, errors.Join(
-		os.Mkdir(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, certificateFile), certificate, 0o600),
-		os.WriteFile(filepath.Join(dir, privateKeyFile), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600),
+		os.MkdirAll(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, CertificateFile), certificate, 0o600),
+		os.WriteFile(filepath.Join(dir, PrivateKeyFile), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), 0o600),
 	)
 }

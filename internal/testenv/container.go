@@ -58,7 +58,7 @@ func minioContainer(ctx context.Context, certificate string, client *tls.Config)
 	options := []testcontainers.ContainerCustomizer{minio.WithUsername(accessKey), minio.WithPassword(secretKey)}
 	if certificate != "" {
 		ready = ready.WithTLS(true, client)
-		for _, name := range []string{certificateFile, privateKeyFile} {
+		for _, name := range []string{CertificateFile, PrivateKeyFile} {
 			options = append(options, testcontainers.WithFiles(testcontainers.ContainerFile{
 				HostFilePath:      filepath.Join(filepath.Dir(certificate), name),
 				ContainerFilePath: "/certs/" + name,

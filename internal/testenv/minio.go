@@ -111,11 +111,11 @@ func startMinIO(secure bool) (minioServer, error) {
 	var server minioServer
 	certs, scheme, transport := filepath.Join(dir, "certs"), "http", new(http.Transport)
 	if secure {
-		roots, err := writeCertificate(certs)
+		roots, err := WriteCertificate(certs)
 		if err != nil {
 			return minioServer{}, err
 		}
-		scheme, server.caFile = "https", filepath.Join(certs, certificateFile)
+		scheme, server.caFile = "https", filepath.Join(certs, CertificateFile)
 		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
 	}
 	ready := func(ctx context.Context, address string) error {
