@@ -132,9 +132,9 @@ func addBasicAuth(header http.Header, usernameNode, passwordNode yamlfile.Node) 
 	switch {
 	case !usernameOK || !passwordOK:
 	case usernameNode.IsNull():
-		usernameNode.Faultf(`a password needs a username; write username: "" if the origin wants none`)
+		passwordNode.Faultf(`a password needs a username; write username: "" if the origin wants none`)
 	case passwordNode.IsNull():
-		passwordNode.Faultf(`a username needs a password; write password: "" if the origin wants none`)
+		usernameNode.Faultf(`a username needs a password; write password: "" if the origin wants none`)
 	case strings.Contains(username, ":"):
 		usernameNode.Faultf("basic auth allows no colon in a username")
 	case header.Get("Authorization") != "":

@@ -1,0 +1,3 @@
+origins:
+- match: https://h/a/b
+- match: https://H:443/a/
