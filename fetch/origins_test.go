@@ -94,7 +94,9 @@ func TestAuthorityIsTrustedOnlyForItsOwnMatch(t *testing.T) {
 	defer secure.Close()
 	f.router.origins = trusting(t, secure, secure.URL+"/ours/")
 	success(t, f, Request{URL: mustParse(t, secure.URL+"/ours/a")}, []byte("a"))
-	failure(t, f, Request{URL: mustParse(t, secure.URL+"/theirs/a")}, "not trusted")
+	if e := failure(t, f, Request{URL: mustParse(t, secure.URL+"/theirs/a")}, "not trusted"); e.Retryable {
+		t.Errorf("%v is retryable", e)
+	}
 }
 
 func TestLongestWholeMatchWins(t *testing.T) {
@@ -143,6 +145,7 @@ func TestBadOriginsFileNamesTheLineAndNoSecret(t *testing.T) {
 		"<<: {password:hunter2}":                "unknown key",
 		"caFile: missing.pem":                   "missing.pem",
 		"caFile: origins.yaml":                  "no certificate",
+		"headers: {A: Bearer\u00a0hunter2}":     "no-break space",
 		"tokens: []":                            "at least one",
 		"\r- match: https://h":                  "matched twice",
 		"\r- match: https://me:hunter2@g/":      "user info",

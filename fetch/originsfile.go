@@ -113,6 +113,8 @@ func readHeaders(n yamlfile.Node) http.Header {
 			field.Faultf("the header %s is given twice", name)
 		case value == "":
 			field.Faultf("the header %s has no value", name)
+		case strings.Contains(value, "\u00a0"):
+			field.Faultf("the header %s holds a no-break space, as text copied from a web page can; use a plain space", name)
 		case !httpguts.ValidHeaderFieldValue(value):
 			field.Faultf("the header %s holds a line break or another control character", name)
 		default:

@@ -67,9 +67,9 @@ func TestAttemptsAreCounted(t *testing.T) {
 		{testenv.Cut(content(make([]byte, 999)), 1, 999), "tried 100 times", maxAttempts},
 	} {
 		f, origin := setUp(t, maxSilence)
-		failure(t, f, Request{URL: mustParse(t, origin.Handle("/a", c.handler)), Digest: digest.Of(nil)}, c.cause)
+		e := failure(t, f, Request{URL: mustParse(t, origin.Handle("/a", c.handler)), Digest: digest.Of(nil)}, c.cause)
 		if origin.Requests() != c.requests {
-			t.Errorf("%s: %d requests, want %d", c.cause, origin.Requests(), c.requests)
+			t.Errorf("%v: %d requests, want %d", e, origin.Requests(), c.requests)
 		}
 	}
 }
@@ -101,7 +101,7 @@ func TestRetryAfterSetsTheWait(t *testing.T) {
 		"Tue, 31 Dec 2019 00:00:00 GMT": 0, "-1": 0, "soon": 0,
 	} {
 		h := http.Header{"Retry-After": {value}, "Date": {"Wed, 01 Jan 2020 00:00:00 GMT"}}
-		got, err := newRetries(1).next(responseError(&http.Response{StatusCode: 429, Header: h}), false)
+		got, err := newRetries(1).next(responseError(&http.Response{StatusCode: http.StatusTooManyRequests, Header: h}), false)
 		if err != nil || got.Round(time.Second) != want {
 			t.Errorf("%s: waits %s (%v), want %s", value, got, err, want)
 		}
