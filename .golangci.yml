@@ -55,11 +55,21 @@ linters:
             - github.com/larder-cache/larder/api
             - github.com/larder-cache/larder/fetch
             - github.com/larder-cache/larder/internal/catalog
+            - github.com/larder-cache/larder/internal/diskcache
+            - github.com/larder-cache/larder/internal/filestamp
             - github.com/larder-cache/larder/internal/metrics
             - github.com/larder-cache/larder/store
           deny:
             - pkg: github.com/larder-cache/larder
               desc: cache knows nothing of its callers
+        diskcache:
+          files: ["**/internal/diskcache/*.go", "**/internal/filestamp/*.go", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x/sys/unix
+            - github.com/larder-cache/larder/api/digest
+            - github.com/larder-cache/larder/internal/filestamp
         helm:
           files: ["**/internal/helm/*.go", "!$test"]
           list-mode: lax

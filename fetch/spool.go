@@ -56,6 +56,9 @@ func OpenSpool(dir string, maxSize int64) (*Spool, error) {
 	return s, nil
 }
 
+// Dir returns this process's subfolder. Whatever is put there goes with it, on Close or in a sweep.
+func (s *Spool) Dir() string { return s.own }
+
 // SetLimit sets the most bytes that this process's temporary files may hold together; zero is no limit.
 // A file that would exceed it fails as a retryable Storage error, or as TooLarge if it could never fit.
 func (s *Spool) SetLimit(total int64) { s.quota.limit.Store(total) }

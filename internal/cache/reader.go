@@ -10,6 +10,7 @@ import (
 
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/filestamp"
 	"github.com/larder-cache/larder/store"
 )
 
@@ -52,10 +53,10 @@ func (r *reader) reopen() error {
 		r.hash = sha256.New()
 	}
 	if f, ok := body.(*os.File); ok {
-		if r.stamp, err = stampOf(f); err != nil {
+		if r.stamp, err = filestamp.Of(f); err != nil {
 			return err
 		}
-		if r.stamp.size != r.blob.Size {
+		if r.stamp.Size != r.blob.Size {
 			return r.cache.fault(r.ctx, r.blob, catalog.Damaged)
 		}
 	}
@@ -100,7 +101,7 @@ func (r *reader) conclude() error {
 	}
 	if key := store.Key(r.blob.Key); !store.IsLocal(r.cache.store) {
 		r.cache.sound.Set(key, struct{}{})
-	} else if r.stamp.settled {
+	} else if r.stamp.Settled {
 		r.cache.stamps.Set(key, r.stamp)
 	}
 	return nil

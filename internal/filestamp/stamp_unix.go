@@ -1,6 +1,6 @@
 //go:build unix
 
-package cache
+package filestamp
 
 import (
 	"os"
@@ -9,15 +9,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func stampOf(f *os.File) (stamp, error) {
+// Of returns the stamp of f.
+func Of(f *os.File) (Stamp, error) {
 	var st unix.Stat_t
 	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
-		return stamp{}, &os.PathError{Op: "stat", Path: f.Name(), Err: err}
+		return Stamp{}, &os.PathError{Op: "stat", Path: f.Name(), Err: err}
 	}
 	changed := time.Unix(st.Ctim.Unix())
 	tick := 50 * time.Millisecond
 	if changed.Nanosecond() == 0 {
 		tick = 2 * time.Second // This file system counts in seconds.
 	}
-	return stamp{size: st.Size, changed: changed.UnixNano(), settled: time.Since(changed) > tick}, nil
+	return Stamp{Size: st.Size, Settled: time.Since(changed) > tick, changed: changed.UnixNano()}, nil
 }
