@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/larder-cache/larder/api/digest"
@@ -52,11 +53,9 @@ func (e *entry) download(ctx context.Context, file io.Writer) (remote, local err
 	buffer := make([]byte, min(e.blob.Size, chunk))
 	for left := e.blob.Size; left > 0; {
 		n, err := source.Read(buffer[:min(left, chunk)])
-		if left -= int64(n); err == io.EOF && left > 0 {
-			return io.ErrUnexpectedEOF, nil
-		}
-		if err != nil && err != io.EOF {
-			return err, nil
+		if left -= int64(n); err != nil && left > 0 {
+			// Wrapped, so that no reader takes an early io.EOF for the end.
+			return fmt.Errorf("copy blob: %w", err), nil
 		}
 		if _, err := file.Write(buffer[:n]); err != nil {
 			return nil, err

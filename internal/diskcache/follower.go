@@ -30,7 +30,7 @@ func (r *follower) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := r.read(p[:min(int64(len(p)), b.Size-r.offset)])
-	if err != nil && err != io.EOF {
+	if n == 0 {
 		return 0, err
 	}
 	if r.offset == 0 {

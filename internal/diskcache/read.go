@@ -23,7 +23,7 @@ const readBackPatience = time.Second
 // Reading from start to end never delivers the last byte unless the hash agrees.
 // The reader is an [*os.File] of its own if the copy is whole and has not changed.
 func (c *Cache) Stream(ctx context.Context, b Blob) (io.ReadSeekCloser, error) {
-	e, f, p, err := c.open(ctx, b, func(e *entry) (progress, error) {
+	e, f, p, err := c.open(b, func(e *entry) (progress, error) {
 		if p, _ := e.current(); p.written == b.Size && !p.ended {
 			brief, cancel := context.WithTimeout(ctx, readBackPatience)
 			defer cancel()
@@ -43,7 +43,7 @@ func (c *Cache) Stream(ctx context.Context, b Blob) (io.ReadSeekCloser, error) {
 
 // File is Stream for a caller who may not read to the end: it waits until the copy is whole and hashed.
 func (c *Cache) File(ctx context.Context, b Blob) (*os.File, error) {
-	_, f, p, err := c.open(ctx, b, func(e *entry) (progress, error) { return e.await(ctx, progress.hasEnded) })
+	_, f, p, err := c.open(b, func(e *entry) (progress, error) { return e.await(ctx, progress.hasEnded) })
 	if err == nil && !p.stamp.Settled {
 		f.Close()
 		return nil, ErrNoCopy // Nothing would show that the copy has changed.
@@ -52,7 +52,7 @@ func (c *Cache) File(ctx context.Context, b Blob) (*os.File, error) {
 }
 
 // open waits on b's entry and opens its file. A copy that proves changed or gone is filled again, once.
-func (c *Cache) open(ctx context.Context, b Blob, wait func(*entry) (progress, error)) (*entry, *os.File, progress, error) {
+func (c *Cache) open(b Blob, wait func(*entry) (progress, error)) (*entry, *os.File, progress, error) {
 	for range 2 {
 		e := c.claim(b)
 		if e == nil {
