@@ -14,7 +14,24 @@ import (
 // Only a nil error means that w has the right bytes: after any other, discard what was written.
 // Bytes that hash otherwise give a [*Failure] with [CodeHashMismatch].
 func (c *Client) Download(ctx context.Context, d digest.Digest, w io.Writer) (int64, error) {
-	req, err := c.newRequest(ctx, http.MethodGet, route(nil, "blobs", d.String()), nil)
+	hash := sha256.New()
+	n, err := c.stream(ctx, route(nil, "blobs", d.String()), io.MultiWriter(w, hash))
+	if err != nil {
+		return n, err
+	}
+	if got := digest.Digest(hash.Sum(nil)); got != d {
+		return n, &Failure{
+			Code:     CodeHashMismatch,
+			Message:  fmt.Sprintf("asked %s for %s, but the bytes received hash to %s", c.base, d, got),
+			Expected: d, Actual: got, Size: n,
+		}
+	}
+	return n, nil
+}
+
+// stream copies the body of a GET to w.
+func (c *Client) stream(ctx context.Context, path string, w io.Writer) (int64, error) {
+	req, err := c.newRequest(ctx, http.MethodGet, path, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -23,18 +40,9 @@ func (c *Client) Download(ctx context.Context, d digest.Digest, w io.Writer) (in
 		return 0, err
 	}
 	defer resp.Body.Close()
-
-	hash := sha256.New()
-	n, err := io.CopyBuffer(io.MultiWriter(w, hash), resp.Body, make([]byte, 256<<10))
+	n, err := io.CopyBuffer(w, resp.Body, make([]byte, 256<<10))
 	if err != nil {
-		return n, fmt.Errorf("download %s: %w", d, err)
-	}
-	if got := digest.Digest(hash.Sum(nil)); got != d {
-		return n, &Failure{
-			Code:     CodeHashMismatch,
-			Message:  fmt.Sprintf("asked %s for %s, but the bytes received hash to %s", c.base, d, got),
-			Expected: d, Actual: got, Size: n,
-		}
+		return n, fmt.Errorf("download %s: %w", path, err)
 	}
 	return n, nil
 }

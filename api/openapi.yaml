@@ -73,6 +73,15 @@ paths:
           description: The blob is held.
           content: {application/json: {schema: {$ref: "#/components/schemas/Blob"}}}
         default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteBlob
+      summary: Remove a blob, even an upload
+      description: A blob in a kept revision, or within its grace period, gets 409.
+      responses:
+        "200":
+          description: The blob is gone.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Blob"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/blobs/{sha256}/{filename}:
     parameters: [{$ref: "#/components/parameters/sha256"}, {$ref: "#/components/parameters/filename"}]
     get: {operationId: getNamedBlob, summary: Download a blob under a file name, responses: *download}
@@ -103,8 +112,7 @@ paths:
     get:
       operationId: getSet
       summary: A set's artifacts
-      parameters:
-        - {name: revision, in: query, description: "Default: the current one.", schema: {type: integer, minimum: 1}}
+      parameters: [{$ref: "#/components/parameters/revision"}]
       responses:
         "200": {$ref: "#/components/responses/Set"}
         default: {$ref: "#/components/responses/Problem"}
@@ -124,6 +132,39 @@ paths:
         "200":
           description: A page of revisions.
           content: {application/json: {schema: {$ref: "#/components/schemas/RevisionPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sets/{set}/rollback:
+    parameters: [{$ref: "#/components/parameters/set"}]
+    post:
+      operationId: rollBackSet
+      summary: Give a set the list of an earlier revision, as a new revision
+      parameters:
+        - {name: revision, in: query, description: "Default: the one before the current one.", schema: {type: integer, minimum: 1}}
+      responses:
+        "200": {$ref: "#/components/responses/Set"}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sets/{set}/export:
+    parameters: [{$ref: "#/components/parameters/set"}]
+    get:
+      operationId: exportSet
+      summary: A set and its blobs as one tar
+      parameters: [{$ref: "#/components/parameters/revision"}]
+      responses:
+        "200":
+          description: The tar. The connection is cut if a blob turns out to be damaged.
+          content: {application/x-tar: {schema: {type: string, format: binary}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/import:
+    post:
+      operationId: importSet
+      summary: Take in an export, verifying every blob, and move its set
+      parameters:
+        - {name: set, in: query, description: "Default: the name that it was exported under.", schema: {type: string}}
+      requestBody:
+        required: true
+        content: {"*/*": {schema: {type: string, format: binary}}}
+      responses:
+        "200": {$ref: "#/components/responses/Set"}
         default: {$ref: "#/components/responses/Problem"}
   /v1/sets/{set}/files/{name}:
     parameters:
@@ -163,6 +204,41 @@ paths:
         "204": {description: Every replica refuses the token within ten seconds.}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/gc:
+    post:
+      operationId: collect
+      summary: Collect now
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CollectRequest"}}}
+      responses:
+        "200":
+          description: What went, or would go.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Collection"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/check:
+    post:
+      operationId: check
+      summary: Hash a page of what is stored
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/CheckRequest"}}}
+      responses:
+        "200":
+          description: What was found on this page.
+          content: {application/json: {schema: {$ref: "#/components/schemas/CheckReport"}}}
+        default: {$ref: "#/components/responses/Problem"}
+
+  /v1/drift:
+    get:
+      operationId: listDrift
+      summary: The pinned URLs that no longer serve their hashes, the latest first
+      parameters: [{$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of them.
+          content: {application/json: {schema: {$ref: "#/components/schemas/DriftPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/status:
     get:
       operationId: getStatus
@@ -226,6 +302,7 @@ components:
     sha256: {name: sha256, in: path, required: true, schema: {type: string}}
     filename: {name: filename, in: path, required: true, schema: {type: string}}
     set: {name: set, in: path, required: true, description: One percent-encoded segment., schema: {type: string}}
+    revision: {name: revision, in: query, description: "Default: the current one.", schema: {type: integer, minimum: 1}}
     cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
 
@@ -331,6 +408,7 @@ components:
         expected: *digest
         actual: *digest
         size: {type: integer, format: int64, description: is the length of the bytes that did not match.}
+        hint: {type: string, description: "says what the bytes that did not match look like, if that may explain them."}
         last_matched: {type: string, format: date-time, description: is when this URL was last seen to serve the expected bytes.}
     Warning:
       description: is something that a person should know about an artifact that succeeded.
@@ -450,6 +528,80 @@ components:
         tokens: {type: array, items: {$ref: "#/components/schemas/Token"}}
         next: {type: string}
 
+    CollectRequest:
+      description: asks for a collection.
+      type: object
+      properties:
+        dry_run: {type: boolean, description: only says what would go.}
+        older_than: {type: string, description: "is a duration that replaces `--retain` this once. Nothing replaces the grace period."}
+    Collection:
+      description: says what a collection took.
+      type: object
+      required: [blobs, size, leftovers, collected]
+      properties:
+        dry_run: {type: boolean}
+        blobs: {type: integer, format: int64}
+        size: {type: integer, format: int64}
+        leftovers: {type: integer, format: int64, description: counts the temporary folders and unfinished objects of dead processes.}
+        collected: {type: array, items: {$ref: "#/components/schemas/Blob"}, description: names the first thousand blobs.}
+    CheckRequest:
+      description: asks for what is stored to be hashed.
+      type: object
+      properties:
+        repair: {type: boolean, description: fetches lost and damaged blobs again from the URLs known for them.}
+        adopt: {type: boolean, description: "takes in the objects that have no row, as uploads."}
+        cursor: {type: string, description: is the `next` of the page before.}
+    CheckReport:
+      description: says what a check found.
+      type: object
+      required: [blobs, size, unknown, adopted, findings]
+      properties:
+        blobs: {type: integer, format: int64, description: counts the blobs checked.}
+        size: {type: integer, format: int64}
+        unknown: {type: integer, format: int64, description: counts the objects that have no row.}
+        adopted: {type: integer, format: int64}
+        findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}
+        next: {type: string}
+    Finding:
+      description: is an object that is not what it should be.
+      type: object
+      required: [sha256, key, fault, repaired]
+      properties:
+        sha256: *digest
+        key: {type: string}
+        fault: {$ref: "#/components/schemas/Fault"}
+        repaired: {type: boolean}
+        detail: {type: string, description: says why it was not repaired or adopted.}
+    Fault:
+      description: says what is wrong with an object.
+      type: string
+      enum: [lost, damaged]
+      x-enum-varnames: [FaultLost, FaultDamaged]
+    Drift:
+      description: is a URL that no longer serves the hash that a set pins for it.
+      type: object
+      required: [url, sha256, state, detail, since, checked_at]
+      properties:
+        url: {type: string}
+        sha256: {<<: *digest, description: is the pinned hash.}
+        state: {$ref: "#/components/schemas/DriftState"}
+        actual: {<<: *digest, description: is the hash served instead.}
+        detail: {type: string}
+        since: {type: string, format: date-time}
+        checked_at: {type: string, format: date-time}
+    DriftState:
+      description: says how a URL has drifted.
+      type: string
+      enum: [changed, gone, unreachable]
+      x-enum-varnames: [DriftChanged, DriftGone, DriftUnreachable]
+    DriftPage:
+      description: is one page of drifted URLs.
+      type: object
+      required: [drift]
+      properties:
+        drift: {type: array, items: {$ref: "#/components/schemas/Drift"}}
+        next: {type: string}
+
     Source:
       description: is what a URL has really been seen to serve.
       type: object
@@ -474,7 +626,7 @@ components:
     Status:
       description: sums up what the cache holds.
       type: object
-      required: [version, catalog, storage, blobs, size, sources, sets, running_batches]
+      required: [version, catalog, storage, blobs, size, sources, sets, running_batches, faulty_blobs, drifted_urls]
       properties:
         version: {type: string}
         catalog: {type: string, description: is `sqlite` or `postgres`.}
@@ -484,3 +636,5 @@ components:
         sources: {type: integer, format: int64}
         sets: {type: integer, format: int64}
         running_batches: {type: integer, format: int64}
+        faulty_blobs: {type: integer, format: int64, description: counts the blobs known to be lost or damaged.}
+        drifted_urls: {type: integer, format: int64, x-go-name: DriftedURLs}

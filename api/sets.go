@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"io"
 	"iter"
 	"net/http"
 	"net/url"
@@ -28,6 +29,26 @@ func (c *Client) Revisions(ctx context.Context, name string) iter.Seq2[Revision,
 // DeleteSet deletes a set with all its revisions. Its blobs stay until they are collected.
 func (c *Client) DeleteSet(ctx context.Context, name string) error {
 	return c.delete(ctx, route(nil, "sets", name))
+}
+
+// Rollback gives a set the list of an earlier revision, as a new revision; 0 asks for the one before the current one.
+func (c *Client) Rollback(ctx context.Context, name string, revision int) (*Set, error) {
+	return call[Set](ctx, c, http.MethodPost, route(revisionQuery(revision), "sets", name, "rollback"))
+}
+
+// Export writes a revision of a set (0: the current one) and its blobs to w as one tar, and returns its length.
+// After an error, discard what was written.
+func (c *Client) Export(ctx context.Context, name string, revision int, w io.Writer) (int64, error) {
+	return c.stream(ctx, route(revisionQuery(revision), "sets", name, "export"), w)
+}
+
+// Import takes in the size bytes (-1: unknown) of an export and moves its set, or the set named if name is not empty.
+func (c *Client) Import(ctx context.Context, name string, r io.Reader, size int64) (*Set, error) {
+	req, err := c.newUpload(ctx, http.MethodPost, route(url.Values{"set": {name}}, "import"), r, size)
+	if err != nil {
+		return nil, err
+	}
+	return receive[Set](c, req)
 }
 
 func revisionQuery(revision int) url.Values {

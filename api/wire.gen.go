@@ -93,6 +93,45 @@ func (e Code) Valid() bool {
 	}
 }
 
+// Defines values for DriftState.
+const (
+	DriftChanged     DriftState = "changed"
+	DriftGone        DriftState = "gone"
+	DriftUnreachable DriftState = "unreachable"
+)
+
+// Valid indicates whether the value is a known member of the DriftState enum.
+func (e DriftState) Valid() bool {
+	switch e {
+	case DriftChanged:
+		return true
+	case DriftGone:
+		return true
+	case DriftUnreachable:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Fault.
+const (
+	FaultDamaged Fault = "damaged"
+	FaultLost    Fault = "lost"
+)
+
+// Valid indicates whether the value is a known member of the Fault enum.
+func (e Fault) Valid() bool {
+	switch e {
+	case FaultDamaged:
+		return true
+	case FaultLost:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ResultStatus.
 const (
 	ResultFailed      ResultStatus = "failed"
@@ -192,8 +231,81 @@ type Blob struct {
 	Size   int64         `json:"size"`
 }
 
+// CheckReport says what a check found.
+type CheckReport struct {
+	Adopted int64 `json:"adopted"`
+
+	// Blobs counts the blobs checked.
+	Blobs    int64     `json:"blobs"`
+	Findings []Finding `json:"findings"`
+	Next     string    `json:"next,omitempty,omitzero"`
+	Size     int64     `json:"size"`
+
+	// Unknown counts the objects that have no row.
+	Unknown int64 `json:"unknown"`
+}
+
+// CheckRequest asks for what is stored to be hashed.
+type CheckRequest struct {
+	// Adopt takes in the objects that have no row, as uploads.
+	Adopt bool `json:"adopt,omitempty,omitzero"`
+
+	// Cursor is the `next` of the page before.
+	Cursor string `json:"cursor,omitempty,omitzero"`
+
+	// Repair fetches lost and damaged blobs again from the URLs known for them.
+	Repair bool `json:"repair,omitempty,omitzero"`
+}
+
 // Code is the stable name of a failure, warning or problem.
 type Code string
+
+// CollectRequest asks for a collection.
+type CollectRequest struct {
+	// DryRun only says what would go.
+	DryRun bool `json:"dry_run,omitempty,omitzero"`
+
+	// OlderThan is a duration that replaces `--retain` this once. Nothing replaces the grace period.
+	OlderThan string `json:"older_than,omitempty,omitzero"`
+}
+
+// Collection says what a collection took.
+type Collection struct {
+	Blobs int64 `json:"blobs"`
+
+	// Collected names the first thousand blobs.
+	Collected []Blob `json:"collected"`
+	DryRun    bool   `json:"dry_run,omitempty,omitzero"`
+
+	// Leftovers counts the temporary folders and unfinished objects of dead processes.
+	Leftovers int64 `json:"leftovers"`
+	Size      int64 `json:"size"`
+}
+
+// Drift is a URL that no longer serves the hash that a set pins for it.
+type Drift struct {
+	// Actual is the hash served instead.
+	Actual    digest.Digest `json:"actual,omitempty,omitzero"`
+	CheckedAt time.Time     `json:"checked_at"`
+	Detail    string        `json:"detail"`
+
+	// SHA256 is the pinned hash.
+	SHA256 digest.Digest `json:"sha256"`
+	Since  time.Time     `json:"since"`
+
+	// State says how a URL has drifted.
+	State DriftState `json:"state"`
+	URL   string     `json:"url"`
+}
+
+// DriftPage is one page of drifted URLs.
+type DriftPage struct {
+	Drift []Drift `json:"drift"`
+	Next  string  `json:"next,omitempty,omitzero"`
+}
+
+// DriftState says how a URL has drifted.
+type DriftState string
 
 // EnsureRequest asks for a batch of artifacts.
 type EnsureRequest struct {
@@ -229,6 +341,9 @@ type Failure struct {
 	Code     Code          `json:"code"`
 	Expected digest.Digest `json:"expected,omitempty,omitzero"`
 
+	// Hint says what the bytes that did not match look like, if that may explain them.
+	Hint string `json:"hint,omitempty,omitzero"`
+
 	// LastMatched is when this URL was last seen to serve the expected bytes.
 	LastMatched time.Time `json:"last_matched,omitempty,omitzero"`
 	Message     string    `json:"message"`
@@ -243,12 +358,27 @@ type Failure struct {
 	URL string `json:"url,omitempty,omitzero"`
 }
 
+// Fault says what is wrong with an object.
+type Fault string
+
 // FieldError names one bad field of a request.
 type FieldError struct {
 	Detail string `json:"detail"`
 
 	// Pointer is a JSON pointer into the request, such as /artifacts/3/url.
 	Pointer string `json:"pointer"`
+}
+
+// Finding is an object that is not what it should be.
+type Finding struct {
+	// Detail says why it was not repaired or adopted.
+	Detail string `json:"detail,omitempty,omitzero"`
+
+	// Fault says what is wrong with an object.
+	Fault    Fault         `json:"fault"`
+	Key      string        `json:"key"`
+	Repaired bool          `json:"repaired"`
+	SHA256   digest.Digest `json:"sha256"`
 }
 
 // Problem is an RFC 9457 problem document.
@@ -356,9 +486,13 @@ type Status struct {
 	Blobs int64 `json:"blobs"`
 
 	// Catalog is `sqlite` or `postgres`.
-	Catalog        string `json:"catalog"`
-	RunningBatches int64  `json:"running_batches"`
-	Sets           int64  `json:"sets"`
+	Catalog     string `json:"catalog"`
+	DriftedURLs int64  `json:"drifted_urls"`
+
+	// FaultyBlobs counts the blobs known to be lost or damaged.
+	FaultyBlobs    int64 `json:"faulty_blobs"`
+	RunningBatches int64 `json:"running_batches"`
+	Sets           int64 `json:"sets"`
 
 	// Size is the total length of the blobs.
 	Size    int64 `json:"size"`

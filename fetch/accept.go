@@ -67,11 +67,14 @@ func (d *download) wantsGzip(t *transfer) bool {
 }
 
 func mismatch(t *transfer, got *File) *Error {
-	err := errors.New("the origin served other bytes than the hash names")
+	e := &Error{Kind: Mismatch, Actual: got.Digest, Size: got.Size, Err: errors.New("the origin served other bytes than the hash names")}
 	if t.isHTML() {
-		err = fmt.Errorf("%w (what came looks like HTML, perhaps a login or an error page)", err)
+		e.Hint = "what came looks like HTML, perhaps a login or an error page"
 	} else if t.encoding != "" && t.encoding != gzipEncoding {
-		err = fmt.Errorf("%w (it used %s, which is not decoded)", err, describeEncoding(t.encoding))
+		e.Hint = fmt.Sprintf("it used %s, which is not decoded", describeEncoding(t.encoding))
 	}
-	return &Error{Kind: Mismatch, Actual: got.Digest, Size: got.Size, Err: err}
+	if e.Hint != "" {
+		e.Err = fmt.Errorf("%w (%s)", e.Err, e.Hint)
+	}
+	return e
 }

@@ -38,7 +38,9 @@ type Error struct {
 	// Actual and Size describe the bytes that came, for a Mismatch.
 	Actual digest.Digest
 	Size   int64
-	Err    error
+	// Hint says what those bytes look like, if that may explain them. The text has it too.
+	Hint string
+	Err  error
 
 	retryAfter time.Duration // how long the origin asked us to wait
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/catalog"
 )
 
 func digestParam(r *http.Request) (digest.Digest, error) {
@@ -29,7 +31,7 @@ func (s *Service) putBlob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	b, err := s.cache.Upload(r.Context(), d, r.Body, r.ContentLength)
+	b, err := s.cache.Receive(r.Context(), catalog.Blob{Digest: d, Size: r.ContentLength, Uploaded: true}, r.Body)
 	if err != nil {
 		return err
 	}
@@ -53,6 +55,11 @@ func (s *Service) sendBlob(w http.ResponseWriter, r *http.Request, d digest.Dige
 	}
 	content, err := s.openBlob(r, d, etag)
 	if errors.Is(err, cache.ErrNotHeld) {
+		if err = s.awaitRepair(r, d); err == nil {
+			content, err = s.openBlob(r, d, etag)
+		}
+	}
+	if errors.Is(err, cache.ErrNotHeld) {
 		return problem(http.StatusNotFound, api.CodeNotCached, fmt.Sprintf("%s is not held", d))
 	}
 	if err != nil {
@@ -68,7 +75,27 @@ func (s *Service) sendBlob(w http.ResponseWriter, r *http.Request, d digest.Dige
 	body := &blobBody{ResponseWriter: w}
 	http.ServeContent(body, r, "", time.Time{}, content)
 	s.metrics.ServedBytes.Add(float64(body.sent))
+	if errors.Is(body.err, cache.ErrNotHeld) {
+		s.cache.Heal(context.WithoutCancel(r.Context()), d) // for the client's next try
+	}
 	return body.err
+}
+
+// repairPatience is how long a download waits for its blob to be repaired. A Fleet server waits 60 s.
+const repairPatience = 30 * time.Second
+
+// awaitRepair has a blob repaired if it is lost or damaged. A nil error means that it is worth opening again.
+func (s *Service) awaitRepair(r *http.Request, d digest.Digest) error {
+	repair := s.cache.Heal(r.Context(), d)
+	if repair == nil {
+		return nil // There is nothing to repair, or another request just has.
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), repairPatience)
+	defer cancel()
+	if _, err := repair.Wait(ctx); err != nil {
+		return problem(http.StatusServiceUnavailable, api.CodeUnavailable, fmt.Sprintf("%s is lost or damaged in storage, and is being fetched again", d))
+	}
+	return nil
 }
 
 // openBlob does no more than the request needs: a reply with no body reads nothing.

@@ -46,6 +46,19 @@ type Config struct {
 	Grace time.Duration
 	// KeepRevisions is how many revisions of each set are kept, and keep their blobs. Default: 10.
 	KeepRevisions int
+	// Retain is how long a blob that no set keeps may go unused before it is collected. Default: 30 days.
+	Retain time.Duration
+	// MaxSize is the total length of blobs past which those that no set keeps go early. Default: no limit.
+	MaxSize int64
+	// DiskCacheSize bounds the copies, in DataDir, of blobs read from remote storage. Negative: none. Default: 10 GiB.
+	DiskCacheSize int64
+	// ScrubInterval is how often each blob is hashed in the background. Default: 30 days.
+	ScrubInterval time.Duration
+	// DriftInterval is how often each pinned URL is asked whether it still serves its hash. Default: a day.
+	DriftInterval time.Duration
+
+	// Adopt pairs the catalog with the storage even if either belongs to another. It is for `larder check --adopt`.
+	Adopt bool
 
 	// Logger receives the service's log. Default: [slog.Default].
 	Logger *slog.Logger
@@ -79,11 +92,16 @@ func (c Config) complete() (Config, error) {
 		c.LinkKeys = []string{catalogKey}
 	}
 	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.DiskCacheSize = cmp.Or(c.DiskCacheSize, 10<<30)
 	err = errors.Join(
 		orDefault(&c.MaxBlobSize, 50<<30, "--max-blob-size"),
 		orDefault(&c.MaxTempSize, 4*min(c.MaxBlobSize, math.MaxInt64/4), "--max-temp-size"),
 		orDefault(&c.Grace, time.Hour, "--grace"),
 		orDefault(&c.KeepRevisions, 10, "--keep-revisions"),
+		orDefault(&c.Retain, 30*24*time.Hour, "--retain"),
+		orDefault(&c.MaxSize, 0, "--max-size"),
+		orDefault(&c.ScrubInterval, 30*24*time.Hour, "--scrub-interval"),
+		orDefault(&c.DriftInterval, 24*time.Hour, "--drift-interval"),
 	)
 	return c, err
 }

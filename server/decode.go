@@ -45,6 +45,9 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if err != nil || !utf8.Valid(body) {
 		return nil, invalid("the request's body is not valid UTF-8")
 	}
+	if len(body) == 0 {
+		body = []byte("{}")
+	}
 	if !json.Valid(body) {
 		err := json.Unmarshal(body, new(json.RawMessage))
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {

@@ -28,7 +28,7 @@ func (s *Service) ensure(w http.ResponseWriter, r *http.Request) error {
 			return err
 		}
 	}
-	ticket, err := s.batches.Submit(r.Context(), req, batch.Caller{Name: by.name, Spender: by.spender()})
+	ticket, err := s.batches.Submit(r.Context(), req, batch.Caller{Name: by.name, Spender: by.spender(), Attended: isLocal(r)})
 	if err != nil {
 		return err
 	}

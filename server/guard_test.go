@@ -50,17 +50,24 @@ var leastRoles = map[string]string{
 	"GET /v1/sets/{set}/revisions":       "read",
 	"GET /v1/sets/{set}/files/{name}":    "read",
 	"HEAD /v1/sets/{set}/files/{name}":   "read",
+	"GET /v1/sets/{set}/export":          "read",
+	"GET /v1/drift":                      "read",
 	"GET /v1/sources":                    "read",
 	"GET /v1/status":                     "read",
 
 	"POST /v1/ensure": "fetch",
 
-	"PUT /v1/blobs/{sha256}": "write",
+	"PUT /v1/blobs/{sha256}":       "write",
+	"POST /v1/sets/{set}/rollback": "write",
+	"POST /v1/import":              "write",
 
-	"DELETE /v1/sets/{set}":    "admin",
-	"GET /v1/tokens":           "admin",
-	"POST /v1/tokens":          "admin",
-	"DELETE /v1/tokens/{name}": "admin",
+	"DELETE /v1/sets/{set}":     "admin",
+	"DELETE /v1/blobs/{sha256}": "admin",
+	"POST /v1/gc":               "admin",
+	"POST /v1/check":            "admin",
+	"GET /v1/tokens":            "admin",
+	"POST /v1/tokens":           "admin",
+	"DELETE /v1/tokens/{name}":  "admin",
 }
 
 func TestEveryRouteAgainstEveryRole(t *testing.T) {

@@ -24,12 +24,21 @@ func (s *Service) getReadiness(w http.ResponseWriter, r *http.Request) error {
 	}
 	if err != nil {
 		s.log.WarnContext(ctx, "not ready", "error", err)
-		return problem(http.StatusServiceUnavailable, api.CodeUnavailable, "the "+part+" does not answer")
+		return problem(http.StatusServiceUnavailable, api.CodeUnavailable, "the "+part+" is not available; the log says why")
 	}
 	return writeText(w, plainText, "ok\n")
 }
 
 func (s *Service) getMetrics(w http.ResponseWriter, r *http.Request) error {
+	// With the catalog down the other metrics matter all the more, so the totals then keep their last values.
+	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
+	defer cancel()
+	if t, err := s.catalog.Totals(ctx); err == nil {
+		s.metrics.Blobs.Set(float64(t.Blobs))
+		s.metrics.StoredBytes.Set(float64(t.Size))
+		s.metrics.FaultyBlobs.Set(float64(t.Faulty))
+		s.metrics.DriftedURLs.Set(float64(t.Drifted))
+	}
 	promhttp.HandlerFor(s.metrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)
 	return nil
 }

@@ -121,7 +121,7 @@ func TestBlobThatGoesDuringA304IsAskedForAgain(t *testing.T) {
 	if err := f.store().Delete(t.Context(), f.objects()[0].Key); err != nil {
 		t.Fatal(err)
 	}
-	f.do("HEAD", "/v1/blobs/"+served.SHA256.String(), "")
+	f.check(api.CheckRequest{})
 	release()
 	if b := decode[api.Batch](t, f.do("GET", "/v1/batches/"+id+"?wait=1m", ""), http.StatusOK); b.Status != api.BatchCompleted {
 		t.Errorf("got %s", asJSON(b))

@@ -60,16 +60,15 @@ func pageOf(r *http.Request) (page, error) {
 	return page{after: string(after), limit: limit}, nil
 }
 
-// number reads the cursor of a list that is paged by numbers.
-func (p page) number() (int, error) {
-	if p.after == "" {
-		return 0, nil
+// numberedPageOf is pageOf for a list whose cursor is a number. On the first page that is 0.
+func numberedPageOf(r *http.Request) (p page, n int, err error) {
+	if p, err = pageOf(r); err != nil || p.after == "" {
+		return p, 0, err
 	}
-	n, err := strconv.Atoi(p.after)
-	if err != nil || n < 0 {
-		return 0, errCursor
+	if n, err = strconv.Atoi(p.after); err != nil || n < 0 {
+		return p, 0, errCursor
 	}
-	return n, nil
+	return p, n, nil
 }
 
 // fill shows a page of rows, of which one more than the limit was asked for to learn whether the list goes on.

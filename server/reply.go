@@ -68,6 +68,7 @@ func writeProblem(w http.ResponseWriter, err error) {
 	} else if !ok {
 		p = problem(http.StatusServiceUnavailable, api.CodeUnavailable, err.Error())
 	}
+	w.Header().Del("Content-Disposition")
 	if p.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "5")
 	}

@@ -34,18 +34,26 @@ func (s *Service) routes() []route {
 		{download, "/v1/blobs/{sha256}", roleRead, s.getBlob},
 		{download, "/v1/blobs/{sha256}/{filename}", roleRead, s.getBlob},
 		{http.MethodPut, "/v1/blobs/{sha256}", roleWrite, s.putBlob},
+		{http.MethodDelete, "/v1/blobs/{sha256}", roleAdmin, s.deleteBlob},
 		{download, "/d/{signature}/{sha256}/{filename}", roleAnyone, s.getLink},
 
 		{http.MethodGet, "/v1/sets", roleRead, s.listSets},
 		{http.MethodGet, "/v1/sets/{set}", roleRead, s.getSet},
 		{http.MethodDelete, "/v1/sets/{set}", roleAdmin, s.deleteSet},
 		{http.MethodGet, "/v1/sets/{set}/revisions", roleRead, s.listRevisions},
+		{http.MethodPost, "/v1/sets/{set}/rollback", roleWrite, s.rollBack},
+		{http.MethodGet, "/v1/sets/{set}/export", roleRead, s.exportSet},
+		{http.MethodPost, "/v1/import", roleWrite, s.importSet},
 		{download, "/v1/sets/{set}/files/{name}", roleRead, s.getSetFile},
 
 		{http.MethodGet, "/v1/tokens", roleAdmin, s.listTokens},
 		{http.MethodPost, "/v1/tokens", roleAdmin, s.createToken},
 		{http.MethodDelete, "/v1/tokens/{name}", roleAdmin, s.revokeToken},
 
+		{http.MethodPost, "/v1/gc", roleAdmin, s.postCollect},
+		{http.MethodPost, "/v1/check", roleAdmin, s.postCheck},
+
+		{http.MethodGet, "/v1/drift", roleRead, s.listDrift},
 		{http.MethodGet, "/v1/status", roleRead, s.getStatus},
 		{http.MethodGet, "/v1/sources", roleRead, s.getSource},
 

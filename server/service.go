@@ -22,6 +22,7 @@ import (
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/diskcache"
 	"github.com/larder-cache/larder/internal/metrics"
 	"github.com/larder-cache/larder/internal/version"
 	"github.com/larder-cache/larder/store"
@@ -45,6 +46,9 @@ type Service struct {
 	// stopping ends when the service begins to shut down, and with it every wait for a batch.
 	stopping context.Context
 	stop     context.CancelFunc
+
+	backgroundOnce sync.Once
+	background     sync.WaitGroup
 
 	localOnce sync.Once
 	local     *api.Client
@@ -124,9 +128,16 @@ func (s *Service) wire(ctx context.Context) error {
 	}
 	s.closers = append(s.closers, s.catalog.Close)
 
+	var copies *diskcache.Cache
+	if !store.IsLocal(blobs) && config.DiskCacheSize > 0 {
+		if copies, err = diskcache.Open(filepath.Join(spool.Dir(), "copies"), config.DiskCacheSize); err != nil {
+			return err
+		}
+		s.closers = append(s.closers, copies.Close)
+	}
 	s.cache, err = cache.Open(ctx, cache.Config{
 		Catalog: s.catalog, Store: blobs, Spool: spool, Fetcher: fetcher, Metrics: s.metrics, Log: s.log,
-		HostDownloads: hostConnections,
+		HostDownloads: hostConnections, Copies: copies, Adopt: config.Adopt,
 	})
 	if err != nil {
 		return err
@@ -159,13 +170,18 @@ func (s *Service) closeWith(f func()) {
 }
 
 // Handler returns the service's routes, for a program that brings its own [http.Server].
-func (s *Service) Handler() http.Handler { return s.handler }
+// It starts the background work: collection, the scrub, checks for drift, and taking over the batches of dead replicas.
+func (s *Service) Handler() http.Handler {
+	s.startBackground()
+	return s.handler
+}
 
 // Close stops the work under way, which another replica can then take up, and releases everything.
 func (s *Service) Close() error {
 	var errs []error
 	s.closeOnce.Do(func() {
 		s.stop()
+		s.background.Wait()
 		for _, f := range slices.Backward(s.closers) {
 			errs = append(errs, f())
 		}

@@ -68,11 +68,7 @@ func (s *Service) listRevisions(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	p, err := pageOf(r)
-	if err != nil {
-		return err
-	}
-	before, err := p.number()
+	p, before, err := numberedPageOf(r)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,27 @@ func (s *Service) getStatus(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusOK, api.Status{
 		Version: version.String(), Catalog: s.catalog.Kind(), Storage: s.storageKind(),
 		Blobs: t.Blobs, Size: t.Size, Sources: t.Sources, Sets: t.Sets, RunningBatches: t.RunningBatches,
+		FaultyBlobs: t.Faulty, DriftedURLs: t.Drifted,
 	})
+}
+
+func (s *Service) listDrift(w http.ResponseWriter, r *http.Request) error {
+	p, skip, err := numberedPageOf(r)
+	if err != nil {
+		return err
+	}
+	rows, err := s.catalog.Drifted(r.Context(), skip, p.limit+1)
+	if err != nil {
+		return err
+	}
+	var reply api.DriftPage
+	reply.Drift, reply.Next = fill(p, rows, func(d catalog.Drift) api.Drift {
+		return api.Drift{
+			URL: fetch.Mask(d.URL), SHA256: d.Digest, State: api.DriftState(d.State), Actual: d.Actual,
+			Detail: d.Detail, Since: d.Since, CheckedAt: d.CheckedAt,
+		}
+	}, func(catalog.Drift) string { return strconv.Itoa(skip + p.limit) })
+	return writeJSON(w, http.StatusOK, reply)
 }
 
 func (s *Service) getSource(w http.ResponseWriter, r *http.Request) error {
@@ -34,11 +54,7 @@ func (s *Service) getSource(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return invalid("url: " + err.Error())
 	}
-	p, err := pageOf(r)
-	if err != nil {
-		return err
-	}
-	skip, err := p.number()
+	p, skip, err := numberedPageOf(r)
 	if err != nil {
 		return err
 	}

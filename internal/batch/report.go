@@ -43,6 +43,11 @@ func (it item) result(o cache.Outcome, download *cache.Download) api.Result {
 	case it.optional && notToBeHad(o.Failure):
 		result.Status = api.ResultSkipped
 	}
+	if it.lostUserInfo && o.Failure != nil && o.Failure.Code == api.CodeOriginError {
+		f := *o.Failure
+		f.Message += " (another replica took this batch over, and a password in a URL is never stored: run it again, or put the password in --origins)"
+		f.Retryable, result.Error = true, &f
+	}
 	return result
 }
 

@@ -20,6 +20,7 @@ const (
 type Request struct {
 	Set    string
 	DryRun bool
+	wire   api.EnsureRequest
 	items  []item
 }
 
@@ -28,6 +29,8 @@ type item struct {
 	cache.Artifact
 	name     string
 	optional bool
+	// lostUserInfo says that a URL had user info when the batch was accepted by another process.
+	lostUserInfo bool
 }
 
 // faults gathers the bad fields of a request.
@@ -58,7 +61,7 @@ func CheckCount(n int) error {
 
 // Parse checks a request, and names every field that is wrong with it.
 func Parse(wire api.EnsureRequest) (Request, []api.FieldError) {
-	req := Request{Set: wire.Set, DryRun: wire.DryRun}
+	req := Request{Set: wire.Set, DryRun: wire.DryRun, wire: wire}
 	var bad faults
 	if wire.Set != "" {
 		bad.add("/set", CheckSetName(wire.Set))

@@ -70,7 +70,7 @@ func (r *run) execute(ctx context.Context) {
 	for round := 1; ; round++ {
 		r.fetchUndecided(ctx)
 		if err = r.holdAll(ctx, round >= rounds); err == nil {
-			err = r.finish(ctx)
+			err = r.finish(ctx, catalog.Completed)
 		}
 		if !errors.Is(err, catalog.ErrBlobGone) {
 			break
@@ -159,10 +159,10 @@ func (r *run) holdAll(ctx context.Context, lastRound bool) error {
 }
 
 // finish records the batch's end, and moves its set if every artifact succeeded.
-func (r *run) finish(ctx context.Context) error {
+func (r *run) finish(ctx context.Context, atBest catalog.BatchStatus) error {
 	results := r.results()
 	record := r.record
-	record.Status = catalog.Completed
+	record.Status = atBest
 	if slices.ContainsFunc(results, func(a api.Result) bool { return a.Status == api.ResultFailed }) {
 		record.Status = catalog.Failed
 	}

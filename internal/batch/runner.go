@@ -43,6 +43,8 @@ type Caller struct {
 	// Name is that of the caller's token, if it has one.
 	Name    string
 	Spender fetch.Spender
+	// Attended says that the batch is to end with its process, as that of an interrupted command should.
+	Attended bool
 }
 
 // Submit accepts a batch and starts it. After an error nothing has started.
@@ -50,10 +52,14 @@ func (r *Runner) Submit(ctx context.Context, req Request, by Caller) (*Ticket, e
 	if r.ctx.Err() != nil {
 		return nil, errors.New("the service is shutting down")
 	}
-	if err := r.cache.PingStore(ctx); err != nil {
+	if err := errors.Join(r.catalog.Ping(ctx), r.cache.PingStore(ctx)); err != nil {
 		return nil, err
 	}
-	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name})
+	request, err := store(req, by)
+	if err != nil {
+		return nil, err
+	}
+	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name, Request: request})
 	if err != nil {
 		return nil, err
 	}

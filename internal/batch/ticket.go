@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 )
 
@@ -64,10 +65,15 @@ func (t *Ticket) read(ctx context.Context) (api.Batch, error) {
 		return api.Batch{}, err
 	}
 	results := []api.Result{}
-	if record.Report != nil {
-		if err := json.Unmarshal(record.Report, &results); err != nil {
-			return api.Batch{}, fmt.Errorf("read the report of batch %s: %w", t.ID, err)
+	if len(record.Report) == 0 { // Its owner has yet to write one.
+		items, _, err := restore(record)
+		for _, it := range items {
+			results = append(results, it.result(cache.Outcome{}, nil))
 		}
+		return view(record, results), err
+	}
+	if err := json.Unmarshal(record.Report, &results); err != nil {
+		return api.Batch{}, fmt.Errorf("read the report of batch %s: %w", t.ID, err)
 	}
 	return view(record, results), nil
 }

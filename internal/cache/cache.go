@@ -13,8 +13,10 @@ import (
 
 	"github.com/maypok86/otter/v2"
 
+	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/diskcache"
 	"github.com/larder-cache/larder/internal/metrics"
 	"github.com/larder-cache/larder/store"
 )
@@ -30,6 +32,10 @@ type Config struct {
 
 	// HostDownloads bounds the downloads from one origin host.
 	HostDownloads int
+	// Copies, if not nil, keeps local copies of what is read from a remote store.
+	Copies *diskcache.Cache
+	// Adopt pairs the catalog with the store even if either belongs to another.
+	Adopt bool
 }
 
 // Cache is safe for concurrent use, and any number of them may share a catalog and a store.
@@ -41,10 +47,13 @@ type Cache struct {
 	metrics *metrics.Metrics
 	log     *slog.Logger
 
+	copies    *diskcache.Cache // nil if there is no disk cache
 	slots     *slots
 	confirmed *otter.Cache[store.Key, struct{}] // remote objects lately seen at the right size
 	sound     *otter.Cache[store.Key, struct{}] // remote objects lately hashed
 	stamps    *otter.Cache[store.Key, stamp]    // local files as they stood when hashed
+
+	beyondRepair *otter.Cache[digest.Digest, struct{}] // blobs whose repair has just failed
 
 	// Downloads run on the cache's own context, so that one caller leaving does not stop the others'.
 	ctx     context.Context
@@ -61,28 +70,29 @@ const (
 	remembered = 100_000
 )
 
+// memory returns a bounded set that forgets each key after a while.
+func memory[Key comparable](lasts time.Duration) *otter.Cache[Key, struct{}] {
+	return otter.Must(&otter.Options[Key, struct{}]{MaximumSize: remembered, ExpiryCalculator: otter.ExpiryWriting[Key, struct{}](lasts)})
+}
+
 // Open returns a cache, after checking that the catalog and the store belong together.
 func Open(ctx context.Context, config Config) (*Cache, error) {
-	lately := func() *otter.Cache[store.Key, struct{}] {
-		return otter.Must(&otter.Options[store.Key, struct{}]{
-			MaximumSize:      remembered,
-			ExpiryCalculator: otter.ExpiryWriting[store.Key, struct{}](trustRemote),
-		})
-	}
 	c := &Cache{
-		catalog:   config.Catalog,
-		store:     config.Store,
-		spool:     config.Spool,
-		fetcher:   config.Fetcher,
-		metrics:   config.Metrics,
-		log:       config.Log,
-		slots:     newSlots(config.HostDownloads),
-		confirmed: lately(),
-		sound:     lately(),
-		stamps:    otter.Must(&otter.Options[store.Key, stamp]{MaximumSize: remembered}),
-		flights:   map[Identity]*Download{},
+		catalog:      config.Catalog,
+		store:        config.Store,
+		spool:        config.Spool,
+		fetcher:      config.Fetcher,
+		metrics:      config.Metrics,
+		log:          config.Log,
+		slots:        newSlots(config.HostDownloads),
+		confirmed:    memory[store.Key](trustRemote),
+		sound:        memory[store.Key](trustRemote),
+		beyondRepair: memory[digest.Digest](time.Minute),
+		copies:       config.Copies,
+		stamps:       otter.Must(&otter.Options[store.Key, stamp]{MaximumSize: remembered}),
+		flights:      map[Identity]*Download{},
 	}
-	if err := c.pair(ctx); err != nil {
+	if err := c.pair(ctx, config.Adopt); err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -108,5 +118,6 @@ func (c *Cache) Close() {
 	c.mu.Unlock()
 	c.running.Wait()
 	c.confirmed.StopAllGoroutines()
+	c.beyondRepair.StopAllGoroutines()
 	c.sound.StopAllGoroutines()
 }

@@ -2,7 +2,10 @@ package cache
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
+
+	"github.com/larder-cache/larder/api"
 )
 
 // A Download is the work on one missing artifact, shared by everyone in this process who asks for it meanwhile.
@@ -29,10 +32,7 @@ func (c *Cache) Fetch(a Artifact) *Download {
 	}
 	c.flights[id] = d
 	c.running.Go(func() {
-		outcome, err := c.miss(c.ctx, d)
-		if err != nil {
-			outcome = c.fallBack(c.ctx, a, asFailure(err))
-		}
+		outcome := c.resolve(c.ctx, d)
 		c.mu.Lock()
 		delete(c.flights, id)
 		c.mu.Unlock()
@@ -40,6 +40,18 @@ func (c *Cache) Fetch(a Artifact) *Download {
 		close(d.ended)
 	})
 	return d
+}
+
+// resolve takes each way to an artifact in turn: its own URLs, others known for its blob, and what is held regardless.
+func (c *Cache) resolve(ctx context.Context, d *Download) Outcome {
+	outcome, err := c.miss(ctx, d)
+	if f, ok := errors.AsType[*api.Failure](err); ok && d.artifact.Pinned() && f.Code != api.CodeStorageError {
+		outcome, err = c.repair(ctx, d, f)
+	}
+	if err != nil {
+		return c.fallBack(ctx, d.artifact, asFailure(err))
+	}
+	return outcome
 }
 
 // Wait returns the outcome. If ctx ends first, it returns ctx's error and the download goes on.

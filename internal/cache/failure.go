@@ -40,7 +40,7 @@ func (c *Cache) originFailure(ctx context.Context, u fetch.URL, want digest.Dige
 		return f
 	}
 	f.Message = fmt.Sprintf("%s: %v: expected %s, got %s", u, e, want, e.Actual)
-	f.Expected, f.Actual, f.Size = want, e.Actual, e.Size
+	f.Expected, f.Actual, f.Size, f.Hint = want, e.Actual, e.Size, e.Hint
 	pair := catalog.Pair{URL: u.Source(), Digest: want}
 	if seen, err := c.catalog.Sightings(ctx, []catalog.Pair{pair}); err == nil { // The date is only a hint.
 		f.LastMatched = seen[pair].LastSeen

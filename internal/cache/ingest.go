@@ -9,43 +9,46 @@ import (
 	"time"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/store"
 )
 
-// Upload stores the bytes of r as the blob d, which is then never collected. The size is -1 if unknown.
+// Receive stores the bytes of r, which no origin served, as the blob b. Its Size is -1 if unknown.
 // An error that is the sender's to mend is an [*api.Failure].
-func (c *Cache) Upload(ctx context.Context, d digest.Digest, r io.Reader, size int64) (catalog.Blob, error) {
-	f, err := c.spool.Write(r, size)
+func (c *Cache) Receive(ctx context.Context, b catalog.Blob, r io.Reader) (catalog.Blob, error) {
+	f, err := c.spool.Write(r, b.Size)
 	if e, ok := errors.AsType[*fetch.Error](err); ok {
-		return catalog.Blob{}, &api.Failure{Code: codes[e.Kind], Message: e.Error(), Retryable: e.Retryable}
+		return b, &api.Failure{Code: codes[e.Kind], Message: e.Error(), Retryable: e.Retryable}
 	}
 	if err != nil {
-		return catalog.Blob{}, &api.Failure{Code: api.CodeInvalidRequest, Message: "read the upload: " + err.Error(), Retryable: true}
+		return b, &api.Failure{Code: api.CodeInvalidRequest, Message: "the bytes did not all arrive: " + err.Error(), Retryable: true}
 	}
 	defer f.Close()
-	if f.Digest != d {
-		return catalog.Blob{}, &api.Failure{
+	if f.Digest != b.Digest {
+		return b, &api.Failure{
 			Code:     api.CodeHashMismatch,
-			Message:  fmt.Sprintf("the upload hashes to %s, not to %s", f.Digest, d),
-			Expected: d, Actual: f.Digest, Size: f.Size,
+			Message:  fmt.Sprintf("the bytes received hash to %s, not to %s", f.Digest, b.Digest),
+			Expected: b.Digest, Actual: f.Digest, Size: f.Size,
 		}
 	}
-	b := catalog.Blob{Digest: d, Size: f.Size, Uploaded: true}
-	return b, c.put(ctx, f, b)
+	b.Size = f.Size
+	return b, c.leased(ctx, func(ctx context.Context, lease catalog.Lease) error {
+		_, err := c.ingest(ctx, lease, f, b, catalog.Source{})
+		return err
+	})
 }
 
-// put is ingest for a file that no origin served. Its lease excludes nobody: it keeps the pending object from the collector.
-func (c *Cache) put(ctx context.Context, f *fetch.File, b catalog.Blob) error {
+// leased runs commit under a lease that excludes nobody, but keeps a pending object from the collector.
+// If commit succeeds, it has ended the lease.
+func (c *Cache) leased(ctx context.Context, commit func(context.Context, catalog.Lease) error) error {
 	lease, _, err := c.catalog.Claim(ctx, "upload:"+rand.Text())
 	if err != nil {
 		return err
 	}
 	ctx, stop := c.catalog.Keep(ctx, lease)
 	defer stop()
-	if _, err = c.ingest(ctx, lease, f, b, catalog.Source{}); err != nil {
+	if err = commit(ctx, lease); err != nil {
 		c.catalog.Release(ctx, lease, "")
 	}
 	return err
@@ -55,7 +58,7 @@ func (c *Cache) put(ctx context.Context, f *fetch.File, b catalog.Blob) error {
 // it has one, and ends the lease. It returns the file name that the source has for it.
 func (c *Cache) ingest(ctx context.Context, lease catalog.Lease, f *fetch.File, b catalog.Blob, source catalog.Source) (filename string, err error) {
 	standing, err := c.Stat(ctx, b.Digest)
-	if err == nil && b.Uploaded {
+	if err == nil && source.URL == "" {
 		// The sender may now throw away the only other copy.
 		err = c.verify(ctx, standing)
 	}

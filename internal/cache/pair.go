@@ -12,9 +12,9 @@ import (
 	"github.com/larder-cache/larder/store"
 )
 
-// pair gives a new catalog and a new store one id, and refuses a catalog and a store whose ids differ.
+// pair gives a new catalog and a new store one id, and refuses a catalog and a store whose ids differ, unless told to adopt.
 // With the wrong store every blob would look lost; with the wrong catalog, every object would look like garbage.
-func (c *Cache) pair(ctx context.Context) error {
+func (c *Cache) pair(ctx context.Context, adopt bool) error {
 	id, err := c.catalog.Settle(ctx, catalog.SettingID, rand.Text())
 	if err != nil {
 		return err
@@ -33,9 +33,9 @@ func (c *Cache) pair(ctx context.Context) error {
 	const advice = "check --database and --storage; if they are right, pair them with: larder check --adopt"
 	switch {
 	case storeID == id:
-	case storeID != "":
+	case storeID != "" && !adopt:
 		return fmt.Errorf("the storage belongs to another catalog (its id is %q, this catalog's is %q): %s", storeID, id, advice)
-	case paired:
+	case paired && !adopt:
 		return fmt.Errorf("the storage is not this catalog's (it has no %s object): %s", store.IDKey, advice)
 	default:
 		if err := c.writeID(ctx, id); err != nil {

@@ -3,7 +3,9 @@ package catalog
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"strings"
+	"time"
 )
 
 // BatchStatus says how far a batch has come.
@@ -25,7 +27,7 @@ type Batch struct {
 	DryRun    bool
 	CreatedBy string
 	Moved
-	Request []byte // nil once the batch has ended, or if only its first owner may run it
+	Request []byte // nil once the batch has ended
 	Report  []byte
 }
 
@@ -36,6 +38,9 @@ func (b *Batch) columns() columns {
 }
 
 const batchLeasePrefix = "batch:"
+
+// owned is the condition that some process has the lease of a row of batches.
+const owned = `EXISTS (SELECT 1 FROM leases WHERE leases.name = '` + batchLeasePrefix + `' || batches.id AND expires_at > {now})`
 
 // Accept records b as a new running batch, and gives the caller its lease.
 func (c *Catalog) Accept(ctx context.Context, b Batch) (Batch, Lease, error) {
@@ -51,6 +56,31 @@ func (c *Catalog) Accept(ctx context.Context, b Batch) (Batch, Lease, error) {
 		return err
 	})
 	return b, lease, err
+}
+
+// Orphans returns the ids of the running batches that no process has, oldest first.
+func (c *Catalog) Orphans(ctx context.Context) ([]string, error) {
+	return all(ctx, c.read(), scalar[string], `SELECT id FROM batches WHERE status = 'running' AND NOT `+owned+` ORDER BY seq`)
+}
+
+// ClaimBatch takes the lease of a batch. It reports false if another process has it, or if the batch has ended.
+func (c *Catalog) ClaimBatch(ctx context.Context, id string) (b Batch, lease Lease, ok bool, err error) {
+	err = c.transact(ctx, func(tx session) (err error) {
+		if lease, ok, err = c.claim(ctx, tx, batchLeasePrefix+id); !ok {
+			return err
+		}
+		b, err = one(ctx, tx, (*Batch).columns, `SELECT `+batchColumns+` FROM batches WHERE id = $1 AND status = 'running'`, id)
+		return err
+	})
+	if errors.Is(err, ErrNotFound) {
+		return b, lease, false, nil
+	}
+	return b, lease, ok && err == nil, err
+}
+
+// ExpireBatches forgets the batches older than age that no process is at work on.
+func (c *Catalog) ExpireBatches(ctx context.Context, age time.Duration) error {
+	return c.write().exec(ctx, `DELETE FROM batches WHERE created_at <= {now} - $1 AND NOT `+owned, age.Milliseconds())
 }
 
 // Batch returns a batch, or ErrNotFound.

@@ -40,6 +40,7 @@ type Config struct {
 type Catalog struct {
 	config  Config
 	dialect *dialect
+	known   int64 // the newest migration that this program has
 	// On Postgres these are one pool. SQLite has a single writer, and waiting for it in the pool is fair
 	// where waiting in SQLite's busy handler is not.
 	readers, writers *sql.DB
@@ -131,12 +132,6 @@ func (c *Catalog) openSQLite(ctx context.Context) error {
 
 // Kind returns "sqlite" or "postgres".
 func (c *Catalog) Kind() string { return c.dialect.name }
-
-// Ping reports whether the database answers.
-func (c *Catalog) Ping(ctx context.Context) error {
-	_, err := one(ctx, c.read(), scalar[int], `SELECT count(*) FROM settings`)
-	return err
-}
 
 // Close closes the connections.
 func (c *Catalog) Close() error {

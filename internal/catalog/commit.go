@@ -1,9 +1,6 @@
 package catalog
 
-import (
-	"context"
-	"errors"
-)
+import "context"
 
 // Reserve records that the owner of lease is about to put an object at key.
 // Unless Commit follows, the object goes to the collector when the lease ends.
@@ -26,7 +23,7 @@ type Committed struct {
 }
 
 // Commit ends a lease, makes b live and held, and records that source served it, all at once.
-// b.Key is the reserved key, or empty if b was held already; a source with no URL records nothing.
+// b.Key is the key of its new object, or empty if b was held already; a source with no URL records nothing.
 //
 // ErrLeaseLost and ErrNotFound (b is no longer held) mean that nothing was committed. After any other error it may have been.
 func (c *Catalog) Commit(ctx context.Context, lease Lease, b Blob, source Source) (Committed, error) {
@@ -65,12 +62,17 @@ func (c *Catalog) goLive(ctx context.Context, tx session, b Blob) (loose string,
 	case err != nil:
 		return "", err
 	case standing.Key == b.Key:
-		return "", tx.exec(ctx, `DELETE FROM loose_objects WHERE object_key = $1`, b.Key)
 	case standing.Fault == Sound:
 		return b.Key, nil
+	default:
+		loose = standing.Key
+		err = tx.exec(ctx, `UPDATE blobs SET object_key = $2, size = $3, fault = '', checked_at = {now} WHERE digest = $1`, b.Digest.String(), b.Key, b.Size)
+		if err == nil {
+			err = tx.exec(ctx, `INSERT INTO loose_objects (object_key, lease_token) VALUES ($1, '')`, loose)
+		}
+		if err != nil {
+			return "", err
+		}
 	}
-	return standing.Key, errors.Join(
-		tx.exec(ctx, `UPDATE blobs SET object_key = $2, size = $3, fault = '', checked_at = {now} WHERE digest = $1`, b.Digest.String(), b.Key, b.Size),
-		tx.exec(ctx, `UPDATE loose_objects SET object_key = $2, lease_token = '' WHERE object_key = $1`, b.Key, standing.Key),
-	)
+	return loose, tx.exec(ctx, `DELETE FROM loose_objects WHERE object_key = $1`, b.Key)
 }

@@ -90,6 +90,12 @@ func (c *Catalog) Release(ctx context.Context, lease Lease, note string) {
 		lease.Name, lease.Token, note)
 }
 
+// Rest leaves a lease taken for a while with nobody at work, which spaces out the runs of a periodic job.
+// If it cannot, the lease runs out as usual.
+func (c *Catalog) Rest(ctx context.Context, lease Lease, pause time.Duration) {
+	_ = c.write().exec(ctx, `UPDATE leases SET expires_at = {now} + $3 WHERE name = $1 AND token = $2`, lease.Name, lease.Token, pause.Milliseconds())
+}
+
 // end deletes a lease, or returns ErrLeaseLost. As the first statement of a transaction it fences off a late
 // owner; reading the token instead would let a new owner claim between the read and the commit.
 func end(ctx context.Context, s session, lease Lease) error {

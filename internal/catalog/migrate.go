@@ -30,12 +30,16 @@ func (c *Catalog) migrate(ctx context.Context) error {
 			return fmt.Errorf("migrate: %w", err)
 		}
 	}
+	c.known = known
+	return c.Ping(ctx)
+}
+
+// Ping reports whether the database answers, and whether its schema, which a newer program
+// may have migrated at any time, still admits this one.
+func (c *Catalog) Ping(ctx context.Context) error {
 	oldest, err := one(ctx, c.read(), scalar[int64], `SELECT CAST(value AS BIGINT) FROM settings WHERE name = 'oldest_program'`)
-	if err != nil {
-		return err
+	if err == nil && c.known < oldest {
+		return fmt.Errorf("this program is too old for the catalog: upgrade larder (it knows schema %d, and the catalog needs %d)", c.known, oldest)
 	}
-	if known < oldest {
-		return fmt.Errorf("this program is too old for it: upgrade larder (the catalog needs a program that knows schema %d, and this one knows %d)", oldest, known)
-	}
-	return nil
+	return err
 }

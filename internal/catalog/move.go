@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -122,6 +123,53 @@ func fenceOff(ctx context.Context, tx session, set string) (int64, error) {
 	return one(ctx, tx, scalar[int64], `
 		UPDATE sets SET fence = {greatest}(fence, (SELECT coalesce(max(seq), 0) + 1 FROM batches))
 		WHERE name = $1 RETURNING fence`, set)
+}
+
+// Move carries out m now, ahead of every batch accepted so far.
+func (c *Catalog) Move(ctx context.Context, m Move) (moved Moved, err error) {
+	err = c.transact(ctx, func(tx session) error {
+		if _, err := lockSet(ctx, tx, m.Set); err != nil {
+			return err
+		}
+		moved, err = c.moveNow(ctx, tx, m)
+		return err
+	})
+	return moved, err
+}
+
+func (c *Catalog) moveNow(ctx context.Context, tx session, m Move) (Moved, error) {
+	seq, err := fenceOff(ctx, tx, m.Set)
+	if err != nil {
+		return Moved{}, err
+	}
+	return c.move(ctx, tx, m, seq)
+}
+
+// ErrNoEarlierRevision says that a set's current revision is its only kept one.
+var ErrNoEarlierRevision = errors.New("the set has no earlier kept revision")
+
+// RollBack is Move to the list of a kept revision; 0 stands for the one before the current one.
+func (c *Catalog) RollBack(ctx context.Context, set string, number int, by string) (moved Moved, err error) {
+	err = c.transact(ctx, func(tx session) error {
+		row, err := lockSet(ctx, tx, set)
+		switch {
+		case err != nil:
+			return err
+		case row.listHash == "":
+			return ErrNotFound
+		case number == 0 && row.last == 1:
+			return ErrNoEarlierRevision
+		}
+		_, entries, err := readSet(ctx, tx, set, cmp.Or(number, row.last-1))
+		if number == 0 && errors.Is(err, ErrNotFound) {
+			return ErrNoEarlierRevision
+		}
+		if err == nil {
+			moved, err = c.moveNow(ctx, tx, Move{Set: set, Entries: entries, By: by})
+		}
+		return err
+	})
+	return moved, err
 }
 
 // DeleteSet drops every revision of a set, or returns ErrNotFound.

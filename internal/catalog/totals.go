@@ -4,17 +4,24 @@ import "context"
 
 // Totals counts what a catalog has.
 type Totals struct {
-	Blobs, Size, Sources, Sets, RunningBatches int64
+	Blobs, Size    int64 // without a fault
+	Faulty         int64
+	Sources, Sets  int64
+	RunningBatches int64 // that some process is at work on
+	Drifted        int64
 }
 
 // Totals counts what the catalog has now.
 func (c *Catalog) Totals(ctx context.Context) (Totals, error) {
 	return one(ctx, c.read(), func(t *Totals) columns {
-		return columns{&t.Blobs, &t.Size, &t.Sources, &t.Sets, &t.RunningBatches}
+		return columns{&t.Blobs, &t.Size, &t.Faulty, &t.Sources, &t.Sets, &t.RunningBatches, &t.Drifted}
 	}, `
-		SELECT count(*), CAST(coalesce(sum(size), 0) AS BIGINT),
+		SELECT count(*) FILTER (WHERE fault = ''),
+			CAST(coalesce(sum(size) FILTER (WHERE fault = ''), 0) AS BIGINT),
+			count(*) FILTER (WHERE fault <> ''),
 			(SELECT count(*) FROM sources),
 			(SELECT count(DISTINCT set_name) FROM revisions),
-			(SELECT count(*) FROM batches WHERE status = 'running')
-		FROM blobs WHERE fault = ''`)
+			(SELECT count(*) FROM batches WHERE status = 'running' AND `+owned+`),
+			(SELECT count(*) FROM `+drifted+`)
+		FROM blobs`)
 }

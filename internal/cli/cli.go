@@ -58,7 +58,7 @@ and serves it whatever becomes of its URL.
 With --server, a command uses that service. Without, it works on the local data folder.
 Global flags can also be set in the environment: --admin-token is LARDER_ADMIN_TOKEN.
 
-Exit status: 0 done; 1 an artifact failed; 2 could not run.`,
+Exit status: 0 done; 1 an artifact failed, or damage was found; 2 could not run.`,
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -68,7 +68,12 @@ Exit status: 0 done; 1 an artifact failed; 2 could not run.`,
 	root.SetFlagErrorFunc(usageError)
 	a.register(root.PersistentFlags())
 	root.AddCommand(
+		a.checkCommand(),
 		a.ensureCommand(),
+		a.exportCommand(),
+		a.gcCommand(),
+		a.importCommand(),
+		a.rmCommand(),
 		a.getCommand(),
 		a.pullCommand(),
 		a.putCommand(),

@@ -33,6 +33,7 @@ func (a *app) withClient(ctx context.Context, use func(*api.Client) error) error
 		return err
 	}
 	config.AllowNets = append(localNets(), config.AllowNets...)
+	config.DiskCacheSize = -1 // It would not outlive the command.
 	a.stderr.linef("No --server: working locally in %s", config.DataDir)
 	return withService(ctx, config, func(s *server.Service) error { return use(s.Client()) })
 }

@@ -47,7 +47,7 @@ func asFailure(err error) *api.Failure {
 	}
 	if p, ok := errors.AsType[*api.Problem](err); ok {
 		switch p.Code {
-		case api.CodeNotFound, api.CodeNotCached, api.CodeHashMismatch, api.CodeTooLarge:
+		case api.CodeNotFound, api.CodeNotCached, api.CodeHashMismatch, api.CodeTooLarge, api.CodeConflict:
 			return &api.Failure{Code: p.Code, Message: p.Detail}
 		default:
 		}

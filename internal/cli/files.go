@@ -4,14 +4,29 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 
+	"github.com/spf13/cobra"
+
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 )
+
+// openOutput returns the folder and the name of the file that -o means, for [replaceFile].
+func openOutput(cmd *cobra.Command, path string) (dir *os.Root, name string, err error) {
+	if info, err := os.Stat(path); path == "" || path == "-" || err == nil && !info.Mode().IsRegular() {
+		return nil, "", usageError(cmd, errors.New("-o must name a regular file, so that no byte is used before it is verified"))
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	dir, err = os.OpenRoot(filepath.Dir(path))
+	return dir, filepath.Base(path), err
+}
 
 // replaceFile gives name the bytes that fill writes or, on any error, leaves it as it was.
 // A file that is replaced keeps its permissions.

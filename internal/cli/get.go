@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,20 +34,13 @@ FILE appears only once all its bytes have been verified.`,
 			if err != nil {
 				return err
 			}
-			if info, err := os.Stat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
-				return usageError(cmd, errors.New("-o must name a regular file, so that no byte is used before it is verified"))
-			}
-			target := output
-			if resolved, err := filepath.EvalSymlinks(output); err == nil {
-				target = resolved
-			}
-			dir, err := os.OpenRoot(filepath.Dir(target))
+			dir, name, err := openOutput(cmd, output)
 			if err != nil {
 				return err
 			}
 			defer dir.Close()
 			return a.withClient(cmd.Context(), func(c *api.Client) error {
-				result, err := a.get(cmd.Context(), c, artifact, dir, filepath.Base(target))
+				result, err := a.get(cmd.Context(), c, artifact, dir, name)
 				if err != nil {
 					return err
 				}

@@ -113,9 +113,9 @@ func moment(t time.Time) string {
 func short(d digest.Digest) string { return d.String()[:12] }
 
 // count returns "1 file" or "2 files".
-func count(n int, noun string) string {
+func count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return strconv.Itoa(n) + " " + noun
+	return strconv.FormatInt(int64(n), 10) + " " + noun
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/larder-cache/larder/api"
 )
 
-// putResult is what put prints under --json.
-type putResult struct {
+// blobResult is what put and rm print under --json.
+type blobResult struct {
 	api.Blob
 
 	Error *api.Failure `json:"error,omitempty"`
@@ -50,7 +50,7 @@ func (a *app) put(ctx context.Context, c *api.Client, f *os.File) error {
 	_, err = c.Upload(ctx, d, body, length)
 	meter.close()
 
-	result := putResult{api.Blob{SHA256: d, Size: length}, asFailure(err)}
+	result := blobResult{api.Blob{SHA256: d, Size: length}, asFailure(err)}
 	if result.Error != nil {
 		a.stderr.linef("%s: %s", f.Name(), result.Error.Message)
 		return errors.Join(a.show(result, func() {}), errFailed)

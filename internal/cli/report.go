@@ -60,6 +60,9 @@ func (a *app) reportResult(subject string, r api.Result) {
 	if mismatch {
 		a.stderr.linef("  expected  %s", f.Expected)
 		a.stderr.linef("  got       %s (%s)", f.Actual, size(f.Size))
+		if f.Hint != "" {
+			a.stderr.linef("  note      %s", f.Hint)
+		}
 		advice := "If these are the bytes you want, change the sha256."
 		if !f.LastMatched.IsZero() {
 			advice = fmt.Sprintf("This URL served the expected bytes on %s. If the change is intended, change the sha256.",

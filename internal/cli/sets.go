@@ -13,7 +13,7 @@ import (
 func (a *app) setsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sets",
-		Short: "List, show and delete sets",
+		Short: "List, show, roll back and delete sets",
 		Args:  operands(0, 0),
 		RunE:  a.action(a.listSets),
 	}
@@ -22,6 +22,14 @@ func (a *app) setsCommand() *cobra.Command {
 		return a.showSet(ctx, c, name, revision)
 	})
 	show.Flags().Var(positive(&revision, "N", parseCount), "revision", "the revision to show (default: the current one)")
+	rollback := a.setCommand("rollback SET", "Give a set an earlier revision's list, as a new revision", func(ctx context.Context, c *api.Client, name string) error {
+		set, err := c.Rollback(ctx, name, revision)
+		if err != nil {
+			return err
+		}
+		return a.showMoved(set)
+	})
+	rollback.Flags().Var(positive(&revision, "N", parseCount), "revision", "the revision to go back to (default: the one before the current one)")
 	cmd.AddCommand(
 		&cobra.Command{
 			Use:               "list [PREFIX]",
@@ -31,6 +39,7 @@ func (a *app) setsCommand() *cobra.Command {
 			RunE:              a.action(a.listSets),
 		},
 		show,
+		rollback,
 		a.setCommand("history SET", "List a set's kept revisions, newest first", a.setHistory),
 		a.setCommand("delete SET", "Delete a set with all its revisions", a.deleteSet),
 	)
@@ -91,6 +100,12 @@ func (a *app) showSet(ctx context.Context, c *api.Client, name string, revision 
 			rows = append(rows, []string{e.Name, size(e.Size), e.SHA256.String(), e.URL})
 		}
 		a.stdout.table(rows)
+	})
+}
+
+func (a *app) showMoved(set *api.Set) error {
+	return a.show(set, func() {
+		a.stdout.linef("Set %s is at revision %d, with %s.", set.Name, set.Revision, count(len(set.Artifacts), "artifact"))
 	})
 }
 

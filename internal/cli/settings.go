@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 
 	"github.com/spf13/pflag"
 
@@ -48,8 +47,13 @@ func (s *settings) register(flags *pflag.FlagSet) {
 	f.StringVar(&c.TLSKeyFile, "tls-key", "", "PEM `FILE` of that certificate's key")
 	f.Var(positive(&c.MaxTempSize, "SIZE", parseSize), "max-temp-size", "space for the downloads and uploads under way (default: 4 times --max-blob-size)")
 	f.Var(positive(&c.MaxBlobSize, "SIZE", parseSize), "max-blob-size", "largest blob taken in (default 50GiB)")
-	f.Var(positive(&c.Grace, "DURATION", time.ParseDuration), "grace", "how long a blob reported present is certain to stay (default 1h)")
+	f.Var(positive(&c.Grace, "DURATION", parseDuration), "grace", "how long a blob reported present is certain to stay (default 1h)")
 	f.Var(positive(&c.KeepRevisions, "N", parseCount), "keep-revisions", "revisions kept of each set (default 10)")
+	f.Var(positive(&c.Retain, "DURATION", parseDuration), "retain", "how long a blob that no set keeps may go unused (default 720h)")
+	f.Var(positive(&c.MaxSize, "SIZE", parseSize), "max-size", "total size past which blobs that no set keeps go early (default: no limit)")
+	f.Var(sizeOrOff(&c.DiskCacheSize), "disk-cache", `space for local copies of blobs read from S3, or "off" (default 10GiB)`)
+	f.Var(positive(&c.ScrubInterval, "DURATION", parseDuration), "scrub-interval", "how often each blob is hashed in the background (default 720h)")
+	f.Var(positive(&c.DriftInterval, "DURATION", parseDuration), "drift-interval", "how often each pinned URL is checked for drift (default 24h)")
 	f.Var(choice(&s.logLevel, "debug", "info", "warn", "error"), "log-level", "least level logged (default: info for serve, else error)")
 	f.Var(choice(&s.logFormat, "text", "json"), "log-format", "form of the log (default text)")
 	s.serviceFlags = f

@@ -10,6 +10,13 @@ import (
 	"github.com/larder-cache/larder/api"
 )
 
+// statusResult is what status prints under --json.
+type statusResult struct {
+	*api.Status
+
+	Drift []api.Drift `json:"drift"`
+}
+
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "status",
@@ -25,15 +32,28 @@ func (a *app) status(ctx context.Context, c *api.Client, _ []string) error {
 	if err != nil {
 		return err
 	}
-	return a.show(s, func() {
+	result := statusResult{Status: s}
+	if result.Drift, err = collect(c.Drift(ctx)); err != nil {
+		return err
+	}
+	return a.show(result, func() {
 		a.stdout.table([][]string{
 			{"blobs", fmt.Sprintf("%d (%s)", s.Blobs, size(s.Size))},
 			{"sets", strconv.FormatInt(s.Sets, 10)},
 			{"sources", strconv.FormatInt(s.Sources, 10)},
 			{"running batches", strconv.FormatInt(s.RunningBatches, 10)},
+			{"lost or damaged", strconv.FormatInt(s.FaultyBlobs, 10)},
+			{"drifted URLs", strconv.FormatInt(s.DriftedURLs, 10)},
 			{"catalog", s.Catalog},
 			{"storage", s.Storage},
 			{"version", s.Version},
 		})
+		if len(result.Drift) > 0 {
+			rows := [][]string{{}, {"DRIFT", "SINCE", "PINNED", "URL"}}
+			for _, d := range result.Drift {
+				rows = append(rows, []string{string(d.State), moment(d.Since), short(d.SHA256), d.URL})
+			}
+			a.stdout.table(rows)
+		}
 	})
 }

@@ -41,15 +41,12 @@ Each role may do all that the ones before it may:
   fetch   ensure with --dry-run or with no set: for a pull request's preview
   write   move sets and upload
   admin   manage tokens, delete sets, and see to upkeep`,
-		Example:           "  larder token create deploy --role write --prefix prod/ --expires 2160h",
+		Example:           "  larder token create deploy --role write --prefix prod/ --expires 90d",
 		Args:              operands(1, 1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if role == "" {
 				return usageError(cmd, errors.New("--role is missing"))
-			}
-			if cmd.Flags().Changed("prefix") && prefix == "" {
-				return errors.New("--prefix is empty, which would confine the token to nothing less than every set")
 			}
 			req := api.TokenRequest{Name: args[0], Role: api.Role(role), Prefix: prefix}
 			if lifetime > 0 {
@@ -69,8 +66,8 @@ Each role may do all that the ones before it may:
 	}
 	roles := []string{string(api.RoleRead), string(api.RoleFetch), string(api.RoleWrite), string(api.RoleAdmin)}
 	cmd.Flags().Var(choice(&role, roles...), "role", "what the token may do")
-	cmd.Flags().StringVar(&prefix, "prefix", "", "confine a write token to the sets whose names begin with `PREFIX`")
-	cmd.Flags().Var(positive(&lifetime, "DURATION", time.ParseDuration), "expires", "how long the token lasts (default: until revoked)")
+	cmd.Flags().Var(nonEmpty(&prefix, "PREFIX"), "prefix", "confine a write token to the sets whose names begin so")
+	cmd.Flags().Var(positive(&lifetime, "DURATION", parseDuration), "expires", "how long the token lasts (default: until revoked)")
 	completeFlag(cmd, "role", cobra.FixedCompletions(roles, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
@@ -57,6 +59,41 @@ func parseSize(text string) (int64, error) {
 		return 0, errors.New("must be a size such as 500MB or 1.5GiB")
 	}
 	return int64(n), nil
+}
+
+// parseDuration also takes whole days, which is how people think of keeping things.
+func parseDuration(text string) (time.Duration, error) {
+	d, err := time.ParseDuration(text)
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		var n uint64
+		n, err = strconv.ParseUint(days, 10, 16)
+		d = time.Duration(n) * 24 * time.Hour
+	}
+	if err != nil || d < 0 {
+		return 0, errors.New("must be a duration such as 90s, 12h or 30d")
+	}
+	return d, nil
+}
+
+// sizeOrOff is a size for which "off" and 0 mean none, and are stored as -1.
+func sizeOrOff(target *int64) pflag.Value {
+	return checkedValue{"SIZE", func(text string) (err error) {
+		if *target = 0; text != "off" {
+			*target, err = parseSize(text)
+		}
+		*target = cmp.Or(*target, -1)
+		return err
+	}}
+}
+
+// nonEmpty refuses what an unset shell variable gives, where that would silently mean the default.
+func nonEmpty(target *string, kind string) pflag.Value {
+	return checkedValue{kind, func(text string) error {
+		if *target = text; text == "" {
+			return errors.New("must not be empty; give it a value, or leave it out")
+		}
+		return nil
+	}}
 }
 
 func parseCount(text string) (int, error) {

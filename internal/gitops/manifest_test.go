@@ -98,3 +98,26 @@ func TestAFolderNeedsExactlyOneManifest(t *testing.T) {
 		t.Errorf("two: got %v", err)
 	}
 }
+
+func FuzzManifest(f *testing.F) {
+	f.Add("set: a\nartifacts:\n  - &x {name: a, url: 'https://v.example/a', mirrors: [b], optional: yes}\n  - <<: *x\n")
+	f.Add(`{"artifacts": [{"sha256": "` + strings.Repeat("a", 64) + `"}]}`)
+	path := filepath.Join(f.TempDir(), "larder.yaml")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		batches, err := Read(path, Options{Format: "larder"})
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), path) {
+				t.Errorf("the error %q does not name the file", err)
+			}
+			return
+		}
+		for i := range batches[0].Request.Artifacts {
+			if at := batches[0].Position(i); at.Line < 1 {
+				t.Errorf("artifact %d is at %v", i, at)
+			}
+		}
+	})
+}

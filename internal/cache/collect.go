@@ -1,0 +1,171 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/store"
+)
+
+// Retention says which of the blobs that nothing keeps are to go.
+type Retention struct {
+	Unused  time.Duration // those unused for this long
+	MaxSize int64         // and, if not 0, the least recently used until all blobs fit in this
+}
+
+const (
+	// stride is how many rows upkeep takes in one statement, so that it holds no lock for long.
+	stride = 500
+	// listed bounds the blobs or findings that a report names one by one.
+	listed = 1000
+)
+
+// Collect takes the blobs that r lets go, and clears away whatever dead processes left.
+// It is safe at any time, beside any other work and any other collector.
+func (c *Cache) Collect(ctx context.Context, r Retention, dryRun bool) (api.Collection, error) {
+	report := api.Collection{DryRun: dryRun, Collected: []api.Blob{}}
+	note := func(d digest.Digest, size int64) {
+		report.Blobs, report.Size = report.Blobs+1, report.Size+size
+		if len(report.Collected) < listed {
+			report.Collected = append(report.Collected, api.Blob{SHA256: d, Size: size})
+		}
+	}
+	candidates, err := c.candidates(ctx, r)
+	if err != nil || dryRun {
+		for _, b := range candidates {
+			note(b.Digest, b.Size)
+		}
+		return report, err
+	}
+
+	if report.Leftovers, err = c.clearLeftovers(ctx); err != nil {
+		return report, err
+	}
+	for some := range slices.Chunk(candidates, stride) {
+		digests := make([]digest.Digest, len(some))
+		for i, b := range some {
+			digests[i] = b.Digest
+		}
+		taken, err := c.catalog.Condemn(ctx, digests)
+		keys := make([]string, len(taken))
+		for i, b := range taken {
+			note(b.Digest, b.Size)
+			keys[i] = b.Key
+			c.metrics.CollectedBlobs.Inc()
+			c.metrics.CollectedBytes.Add(float64(b.Size))
+		}
+		if err := errors.Join(err, c.removeAll(ctx, keys)); err != nil {
+			return report, err
+		}
+	}
+	if report.Blobs+report.Leftovers > 0 {
+		c.log.InfoContext(ctx, "collected", "blobs", report.Blobs, "size", report.Size, "leftovers", report.Leftovers)
+	}
+	return report, nil
+}
+
+func (c *Cache) candidates(ctx context.Context, r Retention) ([]catalog.Candidate, error) {
+	var excess int64
+	if r.MaxSize > 0 {
+		totals, err := c.catalog.Totals(ctx)
+		if err != nil {
+			return nil, err
+		}
+		excess = totals.Size - r.MaxSize
+	}
+	if excess <= 0 {
+		return c.catalog.Candidates(ctx, r.Unused)
+	}
+	candidates, err := c.catalog.Candidates(ctx, 0)
+	for i, b := range candidates {
+		if excess <= 0 && b.Unused < r.Unused {
+			return candidates[:i], nil
+		}
+		excess -= b.Size
+	}
+	return candidates, err
+}
+
+// clearLeftovers removes the temporary files, pending objects and unfinished uploads of dead processes,
+// and the objects that an earlier collection condemned but did not get to delete.
+func (c *Cache) clearLeftovers(ctx context.Context) (int64, error) {
+	cleared := int64(c.Sweep())
+	if err := c.catalog.ClearLeases(ctx); err != nil {
+		return cleared, err
+	}
+	for after := ""; ; {
+		keys, err := c.catalog.Condemned(ctx, after, stride)
+		if err != nil || len(keys) == 0 {
+			return cleared, err
+		}
+		if err := c.removeAll(ctx, keys); err != nil {
+			return cleared, err
+		}
+		cleared, after = cleared+int64(len(keys)), keys[len(keys)-1]
+	}
+}
+
+// Sweep removes the temporary folders of dead processes from this replica's own disk, and counts them.
+func (c *Cache) Sweep() int {
+	swept, err := c.spool.Sweep()
+	if err != nil {
+		c.log.Warn("temporary files are left", "error", err)
+	}
+	return swept
+}
+
+func (c *Cache) removeAll(ctx context.Context, keys []string) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	// Deleting from an unmounted disk would seem to succeed, and its objects would lose their rows.
+	if err := c.PingStore(ctx); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, key := range keys {
+		group.Go(func() error { return c.remove(ctx, store.Key(key)) })
+	}
+	return group.Wait()
+}
+
+// Remove takes one blob, even an upload. It refuses with an [*api.Failure] if there is none, or if something keeps it.
+func (c *Cache) Remove(ctx context.Context, d digest.Digest) (api.Blob, error) {
+	b, err := c.catalog.Remove(ctx, d)
+	switch {
+	case errors.Is(err, catalog.ErrNotFound):
+		return api.Blob{}, &api.Failure{Code: api.CodeNotCached, Message: fmt.Sprintf("%s is not held", d)}
+	case errors.Is(err, catalog.ErrKept):
+		return api.Blob{}, c.whyKept(ctx, b)
+	case err != nil:
+		return api.Blob{}, err
+	}
+	c.discard(ctx, store.Key(b.Key))
+	return api.Blob{SHA256: d, Size: b.Size}, nil
+}
+
+func (c *Cache) whyKept(ctx context.Context, b catalog.Blob) error {
+	keepers, err := c.catalog.Keepers(ctx, b.Digest, 5)
+	if err != nil {
+		return err
+	}
+	why := fmt.Sprintf("was lately reported present, and is promised for another %s", max(b.Kept.Round(time.Second), time.Second))
+	if len(keepers) > 0 {
+		names := make([]string, len(keepers))
+		for i, r := range keepers {
+			names[i] = fmt.Sprintf("%s@%d", r.Set, r.Number)
+		}
+		why = "is in a kept revision: " + strings.Join(names, ", ")
+	}
+	return &api.Failure{Code: api.CodeConflict, Message: fmt.Sprintf("%s %s", b.Digest, why), Retryable: len(keepers) == 0}
+}

@@ -1,0 +1,81 @@
+package catalog
+
+import (
+	"context"
+	"time"
+
+	"github.com/larder-cache/larder/api/digest"
+)
+
+// DriftState says how a URL has departed from the hash that a set pins for it.
+type DriftState string
+
+// The states of a pair.
+const (
+	Steady      DriftState = ""
+	Changed     DriftState = "changed"
+	Gone        DriftState = "gone"
+	Unreachable DriftState = "unreachable"
+)
+
+// Drift is the outcome of asking a pinned URL what it serves now.
+type Drift struct {
+	Pair
+	State            DriftState
+	Actual           digest.Digest // if Changed
+	Detail           string
+	Since, CheckedAt time.Time
+}
+
+// pinnedNow selects from the entries of current revisions that have both a URL and a hash.
+const pinnedNow = `sets JOIN entries ON set_name = sets.name AND entries.revision = sets.revision WHERE pinned AND entries.url <> ''`
+
+// drifted selects the rows of drift that are worth reporting.
+const drifted = `drift WHERE state <> '' AND EXISTS (SELECT 1 FROM ` + pinnedNow + ` AND entries.digest = drift.digest AND entries.url = drift.url)`
+
+// DriftDue returns up to limit pinned pairs whose turn has come. A blob younger than age has only just been seen.
+func (c *Catalog) DriftDue(ctx context.Context, age time.Duration, limit int) ([]Pair, error) {
+	return all(ctx, c.read(), func(p *Pair) columns { return columns{&p.URL, hash{&p.Digest}} }, `
+		SELECT DISTINCT entries.url, entries.digest FROM `+pinnedNow+`
+			AND EXISTS (SELECT 1 FROM blobs WHERE digest = entries.digest AND created_at <= {now} - $1)
+			AND NOT EXISTS (SELECT 1 FROM drift WHERE digest = entries.digest AND url = entries.url AND due_at > {now})
+		LIMIT $2`, age.Milliseconds(), limit)
+}
+
+// RecordDrift notes what a pinned URL was found to do, and how long until it is to be asked again.
+func (c *Catalog) RecordDrift(ctx context.Context, d Drift, next time.Duration) error {
+	actual := ""
+	if !d.Actual.IsZero() {
+		actual = d.Actual.String()
+	}
+	return c.write().exec(ctx, `
+		INSERT INTO drift (digest, url_key, url, state, actual, detail, since, checked_at, due_at)
+		VALUES ($1, $2, $3, $4, $5, $6, {now}, {now}, {now} + $7)
+		ON CONFLICT (digest, url_key) DO UPDATE SET
+			since = CASE WHEN drift.state = excluded.state THEN drift.since ELSE excluded.since END,
+			state = excluded.state, actual = excluded.actual, detail = excluded.detail,
+			checked_at = excluded.checked_at, due_at = excluded.due_at`,
+		d.Digest.String(), urlKey(d.URL), d.URL, string(d.State), actual, d.Detail, next.Milliseconds())
+}
+
+// RecordSource notes that a source has served b, outside any miss.
+func (c *Catalog) RecordSource(ctx context.Context, s Source, b Blob) error {
+	return c.transact(ctx, func(tx session) error {
+		_, err := recordSource(ctx, tx, s, b)
+		return err
+	})
+}
+
+// Drifted returns up to limit of the pinned pairs that have drifted, the latest to do so first, after skipping some.
+func (c *Catalog) Drifted(ctx context.Context, skip, limit int) ([]Drift, error) {
+	return all(ctx, c.read(), func(d *Drift) columns {
+		return columns{&d.URL, hash{&d.Digest}, &d.State, hash{&d.Actual}, &d.Detail, instant{&d.Since}, instant{&d.CheckedAt}}
+	}, `
+		SELECT url, digest, state, actual, detail, since, checked_at FROM `+drifted+`
+		ORDER BY since DESC, digest, url_key LIMIT $1 OFFSET $2`, limit, skip)
+}
+
+// ClearDrift forgets the pairs that no kept revision has.
+func (c *Catalog) ClearDrift(ctx context.Context) error {
+	return c.write().exec(ctx, `DELETE FROM drift WHERE NOT EXISTS (SELECT 1 FROM entries WHERE digest = drift.digest AND url = drift.url)`)
+}
