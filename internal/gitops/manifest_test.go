@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
