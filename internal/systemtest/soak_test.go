@@ -25,6 +25,7 @@ const (
 // A soak is random work against replicas that keep dying. The seed fixes each actor's choices, but not how they interleave.
 type soak struct {
 	t         *testing.T
+	began     time.Time
 	artifacts []api.Artifact
 	slots     [3]atomic.Pointer[replica]
 	work      sync.WaitGroup
@@ -49,7 +50,7 @@ func TestSoak(t *testing.T) {
 			s.slots[i].Store(r)
 		}
 
-		began := time.Now()
+		s.began = time.Now()
 		ctx, stop := context.WithCancel(t.Context())
 		defer s.work.Wait()
 		defer stop()
@@ -61,7 +62,7 @@ func TestSoak(t *testing.T) {
 				}
 			})
 		}
-		s.kill(c, rand.New(rand.NewPCG(seed, 0)), int(kills))
+		killed := s.kill(c, rand.New(rand.NewPCG(seed, 0)), int(kills))
 		// A slow machine goes on until the run has shown something.
 		eventually(t, func() error {
 			if !t.Failed() && (s.promises.Load() < 20 || s.pulls.Load() == 0 || s.rollbacks.Load() == 0) {
@@ -71,7 +72,7 @@ func TestSoak(t *testing.T) {
 		})
 		stop()
 		s.work.Wait()
-		elapsed := time.Since(began)
+		elapsed := time.Since(s.began)
 
 		var collected, atSteps int
 		for _, r := range c.replicas {
@@ -81,7 +82,7 @@ func TestSoak(t *testing.T) {
 			}
 		}
 		t.Logf("seed %d, %.0f s: %d kills (%d at a step of a miss), %d downloads, %d blobs collected, %s",
-			seed, elapsed.Seconds(), kills, atSteps, c.origin.Downloads(), collected, s)
+			seed, elapsed.Seconds(), killed, atSteps, c.origin.Downloads(), collected, s)
 		if collected == 0 {
 			t.Error("no blob was collected, so no promise was put to the test")
 		}
@@ -111,8 +112,8 @@ func number(t *testing.T, variable string, fallback uint64) uint64 {
 
 // kill strikes replicas at random times, and follows each with one that kills itself at a step of a miss.
 // It ends with a live replica in each slot.
-func (s *soak) kill(c *cluster, random *rand.Rand, kills int) {
-	for done := 0; done < kills && !s.t.Failed(); done++ {
+func (s *soak) kill(c *cluster, random *rand.Rand, kills int) (done int) {
+	for ; done < kills && !s.t.Failed(); done++ {
 		time.Sleep(time.Duration(random.IntN(1600)) * time.Millisecond)
 		slot := &s.slots[random.IntN(len(s.slots))]
 		slot.Load().kill()
@@ -124,6 +125,7 @@ func (s *soak) kill(c *cluster, random *rand.Rand, kills int) {
 		}
 		slot.Store(c.startOne(s.t))
 	}
+	return done
 }
 
 // settle checks what must hold once the kills have stopped.
@@ -134,9 +136,8 @@ func (s *soak) settle(c *cluster) {
 	}
 	// In the end the kept revisions' blobs are left, and nothing else.
 	eventually(t, func() error {
-		if _, err := r.Collect(t.Context(), api.CollectRequest{OlderThan: "0s"}); err != nil {
-			return err
-		}
+		_, err := r.Collect(t.Context(), api.CollectRequest{OlderThan: "0s"})
+		check(t, err)
 		if ids := c.column(t, `SELECT id FROM batches WHERE status = 'running'`); len(ids) > 0 {
 			return fmt.Errorf("batches are still running: %v", ids)
 		}

@@ -21,7 +21,9 @@ func (s *soak) anyReplica(random *rand.Rand) *replica {
 	return s.slots[random.IntN(len(s.slots))].Load()
 }
 
-func anySet(random *rand.Rand) string { return fmt.Sprint("set-", random.IntN(soakSets)) }
+func setName(n int) string { return fmt.Sprint("set-", n%soakSets) }
+
+func anySet(random *rand.Rand) string { return setName(random.IntN(soakSets)) }
 
 // anyList returns a few artifacts under names that no other list has, and remembers it.
 func (s *soak) anyList(random *rand.Rand) []api.Artifact {
@@ -111,9 +113,10 @@ func (s *soak) judge(batch *api.Batch) {
 	}
 }
 
-// pull reads one of a set's kept revisions.
+// pull reads one of a set's kept revisions. A read holds a blob, so the sets take turns:
+// while one rests, nothing but its revisions keeps its blobs.
 func (s *soak) pull(random *rand.Rand) {
-	r, name, skip := s.anyReplica(random), anySet(random), random.IntN(3)
+	r, name, skip := s.anyReplica(random), setName(int(time.Since(s.began)/soakGrace)), random.IntN(3)
 	var number int
 	for revision, err := range r.Revisions(s.t.Context(), name) {
 		if number = revision.Revision; err != nil || skip == 0 {
