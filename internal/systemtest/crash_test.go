@@ -39,7 +39,7 @@ func (c *cluster) wantTakeover(t *testing.T, heir *replica, a api.Artifact, down
 	wantStatus(t, heir.outcome(t, ids[0]), api.BatchCompleted)
 	t.Logf("completed %.1f s after the kill", time.Since(died).Seconds())
 
-	heir.wantSet(t, "prod", 1, a)
+	heir.wantProd(t, 1, a)
 	if n := c.origin.RequestsFor(a.Name); n != downloads {
 		t.Errorf("the origin got %d requests, want %d", n, downloads)
 	}
@@ -147,7 +147,7 @@ func TestOwnerPausedPastItsLeaseDoesNoHarm(t *testing.T) {
 				if diff := cmp.Diff(objects, c.objects(t)); diff != "" {
 					t.Errorf("the owner changed storage:\n%s", diff)
 				}
-				owner.wantSet(t, "prod", 2, second)
+				owner.wantProd(t, 2, second)
 				owner.wantBlob(t, first.SHA256)
 			})
 		})

@@ -77,7 +77,7 @@ func (o outage) end(t *testing.T) {
 // wantRecovered checks that the set has moved, and that the outage was not taken for the loss of a blob.
 func (o outage) wantRecovered(t *testing.T, c *cluster) {
 	t.Helper()
-	o.wantSet(t, "prod", 2, o.held, o.fetching)
+	o.wantProd(t, 2, o.held, o.fetching)
 	if n := c.origin.RequestsFor(o.held.Name); n != 1 {
 		t.Errorf("the blob that was held all along was asked for %d times", n)
 	}
@@ -118,12 +118,12 @@ func TestBatchThatCannotStoreFailsAsRetryable(t *testing.T) {
 	each(t, everyDriver, func(t *testing.T, c *cluster) {
 		o := c.cutOff(t, c.proxyStorage)
 		o.finishDownload()
-		if f := wantFailure(t, o.outcome(t, o.batch), api.CodeStorageError); !f.Retryable {
-			t.Errorf("not retryable: %v", f)
+		if retryable := wantFailure(t, o.outcome(t, o.batch), api.CodeStorageError); !retryable {
+			t.Error("the failure is not retryable")
 		}
 
 		o.end(t)
-		o.wantSet(t, "prod", 1, o.held)
+		o.wantProd(t, 1, o.held)
 		o.ensure(t, list("prod", o.held, o.fetching))
 		o.wantRecovered(t, c)
 	})
@@ -174,12 +174,12 @@ func TestFullDiskIsAStorageErrorAndDamagesNothing(t *testing.T) {
 			if !refused(err, http.StatusServiceUnavailable) {
 				t.Errorf("upload: got %v, want a 503", err)
 			}
-			r.wantSet(t, "prod", 1, held)
+			r.wantProd(t, 1, held)
 
 			// This fits only if the failures gave their space back.
 			next := publish(c.origin, 4, diskSize/4)
 			r.ensure(t, list("prod", next))
-			r.wantSet(t, "prod", 2, next)
+			r.wantProd(t, 2, next)
 			c.wantTidy(t, r)
 		})
 	}

@@ -148,10 +148,10 @@ func (r *replica) metric(t *testing.T, name string) float64 {
 	return 0
 }
 
-// wantSet checks that a set stands at this revision with exactly these artifacts, and that each can be downloaded.
-func (r *replica) wantSet(t *testing.T, name string, revision int, artifacts ...api.Artifact) {
+// wantProd checks that the set prod stands at this revision with exactly these artifacts, and that each can be downloaded.
+func (r *replica) wantProd(t *testing.T, revision int, artifacts ...api.Artifact) {
 	t.Helper()
-	set, err := r.Set(t.Context(), name, 0)
+	set, err := r.Set(t.Context(), "prod", 0)
 	check(t, err)
 	var got []api.Artifact
 	for _, e := range set.Artifacts {
@@ -159,7 +159,7 @@ func (r *replica) wantSet(t *testing.T, name string, revision int, artifacts ...
 		r.wantBlob(t, e.SHA256)
 	}
 	if diff := cmp.Diff(artifacts, got); diff != "" || set.Revision != revision {
-		t.Errorf("%s is at revision %d, want %d; artifacts (-want +got):\n%s", name, set.Revision, revision, diff)
+		t.Errorf("prod is at revision %d, want %d; artifacts (-want +got):\n%s", set.Revision, revision, diff)
 	}
 }
 
@@ -178,15 +178,15 @@ func wantStatus(t *testing.T, batch *api.Batch, want api.BatchStatus) {
 	}
 }
 
-// wantFailure checks that a batch failed by its last artifact, and returns that failure.
-func wantFailure(t *testing.T, batch *api.Batch, code api.Code) *api.Failure {
+// wantFailure checks that a batch failed by its last artifact, and reports whether that is retryable.
+func wantFailure(t *testing.T, batch *api.Batch, code api.Code) (retryable bool) {
 	t.Helper()
 	wantStatus(t, batch, api.BatchFailed)
 	f := batch.Artifacts[len(batch.Artifacts)-1].Error
 	if f == nil || f.Code != code {
 		t.Fatalf("want %s, got %#v", code, f)
 	}
-	return f
+	return f.Retryable
 }
 
 // refused reports whether err is the service's own answer with this status.

@@ -90,7 +90,7 @@ func TestReplicasThatStartTogetherMigrateOnce(t *testing.T) {
 		a := publish(c.origin, 1, 1000)
 		c.startOne(t).ensure(t, list("prod", a))
 		for _, r := range replicas {
-			r.wantSet(t, "prod", 1, a)
+			r.wantProd(t, 1, a)
 		}
 	})
 }
@@ -112,7 +112,7 @@ func TestAnyReplicaAnswersForAnyBatch(t *testing.T) {
 		if diff := cmp.Diff(owner.outcome(t, id), got, cmpopts.IgnoreFields(api.Result{}, "DownloadURL")); diff != "" {
 			t.Errorf("the owner (-) and the other replica (+) differ:\n%s", diff)
 		}
-		other.wantSet(t, "prod", 1, a)
+		other.wantProd(t, 1, a)
 	})
 }
 
