@@ -81,3 +81,9 @@ func (n Node) is(kind yaml.Kind, want string) bool {
 	}
 	return false
 }
+
+// IsList reports whether n is a list. It records no fault.
+func (n Node) IsList() bool { return n.value != nil && n.value.Kind == yaml.SequenceNode }
+
+// IsMapping reports whether n is a mapping. It records no fault.
+func (n Node) IsMapping() bool { return n.value != nil && n.value.Kind == yaml.MappingNode }

@@ -56,6 +56,9 @@ func Parse(name string, data []byte) (*File, error) {
 	return f, nil
 }
 
+// Name returns what positions call the file.
+func (f *File) Name() string { return f.name }
+
 // Root returns the document's top value, which is null in an empty file.
 func (f *File) Root() Node {
 	root := Node{file: f, label: "the file", line: 1}
