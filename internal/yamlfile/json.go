@@ -23,7 +23,7 @@ func isJSON(name string, text []byte) bool {
 
 // parseJSON builds the nodes that the same document would have as YAML.
 func (f *File) parseJSON(text []byte) bool {
-	p := jsonParser{dec: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1}
+	p := jsonParser{dec: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1, column: 1}
 	p.dec.UseNumber()
 
 	// Unlike the token stream, Unmarshal bounds the depth and gives an error's true offset.
@@ -45,31 +45,37 @@ type jsonParser struct {
 	text   []byte
 	offset int64
 	line   int // of offset
+	column int // of offset, in characters
 }
 
 func (p *jsonParser) advance(offset int64) {
-	p.line += bytes.Count(p.text[p.offset:offset], []byte("\n"))
+	for _, r := range string(p.text[p.offset:offset]) {
+		if p.column++; r == '\n' {
+			p.line, p.column = p.line+1, 1
+		}
+	}
 	p.offset = offset
 }
 
 func (p *jsonParser) value() (*yaml.Node, error) {
+	rest := bytes.TrimLeft(p.text[p.dec.InputOffset():], " \t\n,:")
+	p.advance(int64(len(p.text) - len(rest)))
 	token, err := p.dec.Token()
 	if err != nil {
 		return nil, err
 	}
-	p.advance(p.dec.InputOffset()) // No token spans lines, so it begins on the line where it ends.
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line, Column: p.column}
 	switch t := token.(type) {
 	case nil:
-		n.Tag = nullTag
+		n.Tag, n.Value = nullTag, "null"
 	case bool:
 		n.Tag, n.Value = "!!bool", strconv.FormatBool(t)
 	case json.Number:
 		n.Tag, n.Value = "!!float", t.String()
 	case string:
-		n.Tag, n.Value = "!!str", t
+		n.Tag, n.Value, n.Style = strTag, t, yaml.DoubleQuotedStyle
 	case json.Delim:
-		n.Kind = yaml.SequenceNode
+		n.Kind, n.Style = yaml.SequenceNode, yaml.FlowStyle
 		if t == '{' {
 			n.Kind = yaml.MappingNode
 		}

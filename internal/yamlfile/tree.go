@@ -10,6 +10,7 @@ const (
 	nodeWeight = 16
 
 	nullTag  = "!!null"
+	strTag   = "!!str"
 	mergeTag = "!!merge"
 )
 

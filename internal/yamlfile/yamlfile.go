@@ -1,4 +1,4 @@
-// Package yamlfile reads a YAML or JSON file as people save it, and says where it is wrong.
+// Package yamlfile reads a YAML or JSON file as people save it, says where it is wrong, and edits it in place.
 // It owns encodings, limits, anchors and positions. It knows no file's schema, and imports nothing of Larder.
 //
 // A reader walks down from [File.Root]. A [Node] of the wrong shape records a fault and yields a zero value,
@@ -19,8 +19,13 @@ const maxSize = 8 << 20
 // File is one parsed document, and the faults found in it so far.
 type File struct {
 	name   string
+	data   []byte // as given to Parse
+	json   bool
 	root   *yaml.Node
 	faults Faults
+
+	edits   map[*yaml.Node][]edit // by mapping
+	refused Faults                // edits that could not be queued
 }
 
 // Read parses the file at path.
@@ -38,14 +43,15 @@ func Read(path string) (*File, error) {
 }
 
 // Parse reads data, which positions will call name. The error, if any, is a [Faults].
+// The File keeps data, so the caller must not change it.
 func Parse(name string, data []byte) (*File, error) {
-	f := &File{name: name}
+	f := &File{name: name, data: data, edits: map[*yaml.Node][]edit{}}
 	if len(data) > maxSize {
 		f.faultf(0, "the file is larger than the limit of %d MiB", maxSize>>20)
 		return nil, f.Err()
 	}
 	text, ok := f.decode(data)
-	if ok && isJSON(name, text) {
+	if f.json = ok && isJSON(name, text); f.json {
 		ok = f.parseJSON(text)
 	} else if ok {
 		ok = f.parseYAML(text)
