@@ -54,6 +54,7 @@ var shapes = []struct{ text, script, want string }{
 	{"{\n \"url\": 1,\n \"z\": true\n}\n", "0 z", "{\n \"url\": 1\n}\n"},
 	{"- {a: 1, b: 2, c: 3}\n- {a: 1, b: 2}\n", "0 a;0 c;1 a;1 b", "- {b: 2}\n- {}\n"},
 	{"- a: 1\n  b: 2\n  c: 3\n- a: 1\n  # c\n  b: 2\n- a: 1\n", "0 a;0 b;1 a;2 a", "- c: 3\n-\n  # c\n  b: 2\n- {}\n"},
+	{"#\nurl: 'a\u2028 b'", "0 h=v", "#\nurl: 'a\u2028 b'\nh: v"},
 	{"a: 1\nb: 2 # c", "0 b", "a: 1"},
 	{"a: |\n x\nb: 2", "0 b", "a: |\n x\n"},
 	{"- &a\n  url: a\n- *a\n", "0 h=v;1 h=v", "- &a\n  url: a\n  h: v\n- *a\n"},

@@ -41,9 +41,11 @@ func newSource(f *File) *source {
 	if s.unclosed = s.at(len(s.text)-1) != '\n'; s.unclosed {
 		lineEnd := s.encode("\n")
 		s.push('\n', end)
-		if len(s.lines) > 2 {
-			previous := s.lines[len(s.lines)-2] - 1
-			lineEnd = s.bytes(previous, previous+1)
+		for i, r := range slices.Backward(s.text[:len(s.text)-1]) {
+			if r == '\n' {
+				lineEnd = s.bytes(i, i+1)
+				break
+			}
 		}
 		s.data = slices.Concat(s.data[:end], lineEnd, s.data[end:])
 		end += len(lineEnd)
