@@ -575,8 +575,8 @@ components:
     Fault:
       description: says what is wrong with an object.
       type: string
-      enum: [lost, damaged]
-      x-enum-varnames: [FaultLost, FaultDamaged]
+      enum: [lost, damaged, unreadable]
+      x-enum-varnames: [FaultLost, FaultDamaged, FaultUnreadable]
     Drift:
       description: is a URL that no longer serves the hash that a set pins for it.
       type: object

@@ -116,8 +116,9 @@ func (e DriftState) Valid() bool {
 
 // Defines values for Fault.
 const (
-	FaultDamaged Fault = "damaged"
-	FaultLost    Fault = "lost"
+	FaultDamaged    Fault = "damaged"
+	FaultLost       Fault = "lost"
+	FaultUnreadable Fault = "unreadable"
 )
 
 // Valid indicates whether the value is a known member of the Fault enum.
@@ -126,6 +127,8 @@ func (e Fault) Valid() bool {
 	case FaultDamaged:
 		return true
 	case FaultLost:
+		return true
+	case FaultUnreadable:
 		return true
 	default:
 		return false

@@ -247,3 +247,31 @@ func TestUnknownIsNotGarbage(t *testing.T) {
 		}
 	})
 }
+
+func TestOneBadObjectHoldsNoOtherUp(t *testing.T) {
+	f, origin := start(t, testenv.Backend{}, briefGrace), testenv.NewOrigin(t)
+	bad, _ := publish(origin, "/bad", 1, 4096)
+	other, body := publish(origin, "/other", 2, 100)
+	f.complete("", bad)
+	// A link to itself can be neither opened nor looked up.
+	name := filepath.Join(f.config.DataDir, "blobs", string(f.objects()[0].Key))
+	noError(t, os.Remove(name))
+	noError(t, os.Symlink(name, name))
+	f.complete("", other)
+	f.spoil(other.SHA256, flipped(body))
+	report := f.check(api.CheckRequest{Repair: true})
+	if text := asJSON(report); len(report.Findings) != 2 || !strings.Contains(text, `"unreadable"`) || !strings.Contains(text, `"repaired":true`) {
+		t.Errorf("got %s", text)
+	}
+
+	// A folder that is not empty cannot be deleted.
+	noError(t, os.Remove(name))
+	noError(t, os.MkdirAll(filepath.Join(name, "inside"), 0o700))
+	for range 2 {
+		f.complete("", other)
+		f.outlastGrace(bad.SHA256, other.SHA256)
+		if _, err := f.Collect(t.Context(), api.CollectRequest{OlderThan: "0s"}); err == nil || f.has(other.SHA256) {
+			t.Errorf("the collection gave %v, and storage has %v", err, f.objects())
+		}
+	}
+}

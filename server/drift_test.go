@@ -48,3 +48,22 @@ func TestDriftIsRecordedAndThePinnedBytesStay(t *testing.T) {
 		drifts(map[string]api.DriftState{})
 	})
 }
+
+func TestDriftSpendsNoCredentialOnAURLThatASetMerelyNames(t *testing.T) {
+	origin := testenv.NewOrigin(t)
+	f := start(t, testenv.Backend{}, restrictOrigin(t, origin), func(c *Config) { c.DriftInterval = 5 * time.Millisecond })
+	steady, body := publish(origin, "/steady", 1, 100)
+	guarded := origin.Handle("/guarded", func(w http.ResponseWriter, r *http.Request) {
+		if _, _, ok := r.BasicAuth(); !ok {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+		_, _ = w.Write(body)
+	})
+	withPassword := api.Artifact{URL: strings.Replace(guarded, "//", "//user:password@", 1), SHA256: steady.SHA256}
+	f.complete("", withPassword)
+	f.complete("team", withPassword, api.Artifact{URL: origin.URL + "/private/x", SHA256: steady.SHA256})
+	eventually(t, "drift has been checked twice", func() bool { return origin.RequestsFor("/guarded") > 2 })
+	if s, err := f.Status(t.Context()); err != nil || s.DriftedURLs != 0 || origin.RequestsFor("/private/x") != 0 {
+		t.Errorf("after %d requests with the credential, the status is %s, %v", origin.RequestsFor("/private/x"), asJSON(s), err)
+	}
+}

@@ -86,7 +86,7 @@ func (c caller) spender() fetch.Spender {
 // guard lets through only the requests that may call a route.
 func (s *Service) guard(least role, h handler) handler {
 	if least == roleAnyone {
-		return h
+		return func(w http.ResponseWriter, r *http.Request) error { return discreet(h(w, r)) }
 	}
 	return func(w http.ResponseWriter, r *http.Request) error {
 		c, err := s.identify(r)
@@ -97,10 +97,18 @@ func (s *Service) guard(least role, h handler) handler {
 			err = c.needs(least, "this")
 		}
 		if err != nil {
-			return err
+			return discreet(err)
 		}
 		return h(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
 	}
+}
+
+// discreet keeps the details of an outage, such as a database's address, from a caller who has shown no token. The log has them.
+func discreet(err error) error {
+	if _, ok := errors.AsType[*api.Problem](err); ok || err == nil {
+		return err
+	}
+	return errors.Join(problem(http.StatusServiceUnavailable, api.CodeUnavailable, "the catalog or the storage is not available; the service's log says why"), err)
 }
 
 func (s *Service) identify(r *http.Request) (caller, error) {

@@ -67,12 +67,14 @@ func TestExportCarriesASetToAnotherService(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	manifestAlone, _, _ := strings.Cut(tar.String(), "blobs/sha256/")
+
 	testenv.EachBackend(t, func(t *testing.T, b testenv.Backend) {
 		to := start(t, b)
 		for cause, spoiled := range map[string]string{
 			"hash to":        string(flipped(tar.Bytes())),
 			"not all arrive": tar.String()[:40_000],
-			"lacks the blob": tar.String()[:strings.Index(tar.String(), "blobs/sha256/")],
+			"lacks the blob": manifestAlone,
 			"format version": strings.Replace(tar.String(), `"formatVersion": 1`, `"formatVersion": 2`, 1),
 			"plain file":     strings.Replace(tar.String(), `"filename": "a.pkg"`, `"filename": "../ab"`, 1),
 			"not a tar":      "set: production\n",

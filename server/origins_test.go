@@ -148,6 +148,14 @@ func TestSlowVendorDoesNotStarveABatch(t *testing.T) {
 	}
 }
 
+// restrictOrigin gives /private/ a credential that only the token "release" may spend.
+func restrictOrigin(t *testing.T, origin *testenv.Origin) func(*Config) {
+	file := filepath.Join(t.TempDir(), "origins.yaml")
+	text := fmt.Sprintf("origins:\n  - {match: %q, headers: {X-Key: vendor-secret}, tokens: [release]}\n", origin.URL+"/private/")
+	noError(t, os.WriteFile(file, []byte(text), 0o600))
+	return func(c *Config) { c.OriginsFile = file }
+}
+
 func TestOnlyNamedTokensSpendACredential(t *testing.T) {
 	origin := testenv.NewOrigin(t)
 	private := origin.Handle("/private/a.pkg", func(w http.ResponseWriter, r *http.Request) {
@@ -155,12 +163,7 @@ func TestOnlyNamedTokensSpendACredential(t *testing.T) {
 			w.WriteHeader(http.StatusForbidden)
 		}
 	})
-	file := filepath.Join(t.TempDir(), "origins.yaml")
-	text := fmt.Sprintf("origins:\n  - {match: %q, headers: {X-Key: vendor-secret}, tokens: [release]}\n", origin.URL+"/private/")
-	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	f := start(t, testenv.Backend{}, withAdminToken, func(c *Config) { c.OriginsFile = file })
+	f := start(t, testenv.Backend{}, withAdminToken, restrictOrigin(t, origin))
 	request := asJSON(api.EnsureRequest{Artifacts: []api.Artifact{{URL: private}}})
 
 	refused := f.do("POST", "/v1/ensure", request, bearer(f.token(api.TokenRequest{Name: "preview", Role: api.RoleFetch}))...)

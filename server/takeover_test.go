@@ -2,7 +2,9 @@ package server
 
 import (
 	"context"
+	"database/sql"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -35,7 +37,7 @@ func TestBatchOutlivesARestart(t *testing.T) {
 
 		path := strings.TrimPrefix(cut.header.Get("Location"), f.server.URL)
 		got := decode[api.Batch](t, next.do("GET", path+"?wait=1m", ""), http.StatusOK)
-		if got.Status != api.BatchCompleted || got.Revision != 1 || !strings.Contains(got.Artifacts[1].Error.Message, "--origins") {
+		if got.Artifacts[0].Status != api.ResultFetched || got.Status != api.BatchFailed || got.Revision != 0 || !strings.Contains(got.Artifacts[1].Error.Message, "--origins") {
 			t.Errorf("got %s", asJSON(got))
 		}
 	})
@@ -52,5 +54,22 @@ func TestInterruptedCommandMovesNoSetLater(t *testing.T) {
 	release()
 	if got := decode[api.Batch](t, f.do("GET", "/v1/batches/"+id+"?wait=1m", ""), http.StatusOK); got.Status != api.BatchFailed || got.Revision != 0 {
 		t.Errorf("got %s", asJSON(got))
+	}
+}
+
+func TestCommandThatLosesItsLeaseEnds(t *testing.T) {
+	f, origin := start(t, testenv.Backend{}), testenv.NewOrigin(t)
+	a, _ := publish(origin, "/slow.pkg", 1, 10_000)
+	_, release := origin.Gate("/slow.pkg")
+	db, err := sql.Open("sqlite", filepath.Join(f.config.DataDir, "catalog.db")+"?_pragma=busy_timeout(30000)")
+	noError(t, err)
+	defer db.Close()
+	b, err := f.service.Client().Ensure(t.Context(), api.EnsureRequest{Artifacts: []api.Artifact{a}}, func(*api.Batch) {
+		_, err := db.ExecContext(t.Context(), `UPDATE leases SET token = 'lost', expires_at = expires_at * 2 WHERE name LIKE 'batch:%'`)
+		noError(t, err)
+		release()
+	})
+	if err != nil || b.Status != api.BatchFailed || b.Error == nil {
+		t.Errorf("got %s, %v", asJSON(b), err)
 	}
 }

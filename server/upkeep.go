@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -12,8 +13,8 @@ import (
 
 func (s *Service) collect(ctx context.Context, r cache.Retention, dryRun bool) (api.Collection, error) {
 	report, err := s.cache.Collect(ctx, r, dryRun)
-	if err == nil && !dryRun {
-		err = s.catalog.ExpireBatches(ctx, batchLifetime)
+	if !dryRun {
+		err = cmp.Or(err, s.catalog.ExpireBatches(ctx, batchLifetime))
 	}
 	return report, err
 }

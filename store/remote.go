@@ -67,7 +67,7 @@ func (r *remote) Open(ctx context.Context, key Key, offset int64) (io.ReadCloser
 	if offset > 0 {
 		byteRange = fmt.Sprintf("bytes=%d-", offset)
 	}
-	body, contentRange, err := r.bucket.get(ctx, r.name(key), byteRange)
+	body, contentRange, err := r.get(ctx, r.name(key), byteRange)
 	switch {
 	case r.bucket.status(err) == http.StatusRequestedRangeNotSatisfiable:
 		return http.NoBody, nil
@@ -78,6 +78,35 @@ func (r *remote) Open(ctx context.Context, key Key, offset int64) (io.ReadCloser
 		return nil, fmt.Errorf("open %s: the server ignored the range %s", key, byteRange)
 	}
 	return body, nil
+}
+
+// openTimeout bounds the wait for an object to begin, over all attempts. A client of ours
+// is waiting for its own headers meanwhile, and a Fleet server waits 60 s.
+const openTimeout = 20 * time.Second
+
+// get is the bucket's, under openTimeout. The body has no deadline.
+func (r *remote) get(ctx context.Context, name, byteRange string) (io.ReadCloser, string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(openTimeout, cancel)
+	body, contentRange, err := r.bucket.get(ctx, name, byteRange)
+	if !timer.Stop() && err != nil {
+		err = fmt.Errorf("the server did not answer within %s", openTimeout)
+	}
+	if err != nil {
+		cancel()
+		return nil, "", err
+	}
+	return cancellingBody{body, cancel}, contentRange, nil
+}
+
+type cancellingBody struct {
+	io.ReadCloser
+	cancel context.CancelFunc
+}
+
+func (b cancellingBody) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
 }
 
 func (r *remote) Stat(ctx context.Context, key Key) (Object, error) {

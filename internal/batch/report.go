@@ -47,6 +47,7 @@ func (it item) result(o cache.Outcome, download *cache.Download) api.Result {
 		f := *o.Failure
 		f.Message += " (another replica took this batch over, and a password in a URL is never stored: run it again, or put the password in --origins)"
 		f.Retryable, result.Error = true, &f
+		result.Status = api.ResultFailed // It is to be had, so skipping it would shrink the set.
 	}
 	return result
 }

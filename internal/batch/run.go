@@ -18,9 +18,10 @@ import (
 // A run is this process's turn at a batch.
 type run struct {
 	*Runner
-	record catalog.Batch
-	lease  catalog.Lease
-	items  []item
+	record   catalog.Batch
+	lease    catalog.Lease
+	items    []item
+	attended bool
 
 	// Equal items share one artifact: items[i] is artifacts[shared[i]].
 	artifacts []cache.Artifact
@@ -30,8 +31,9 @@ type run struct {
 	outcomes  []cache.Outcome   // of artifacts
 	downloads []*cache.Download // of artifacts
 
-	ended chan struct{}
-	final *api.Batch // once ended; nil if the turn ended before the batch did
+	ended      chan struct{}
+	final      *api.Batch // once ended; nil if the turn ended before the batch did
+	unrecorded bool       // only this process knows of final
 }
 
 func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) *run {
@@ -75,6 +77,14 @@ func (r *run) execute(ctx context.Context) {
 		if !errors.Is(err, catalog.ErrBlobGone) {
 			break
 		}
+	}
+	if err != nil && r.attended {
+		// Nobody is going to take it over, so its caller must not be left to wait.
+		final := view(r.record, r.results())
+		final.Status, final.Error = api.BatchFailed, &api.Failure{
+			Code: api.CodeStorageError, Message: "the batch could not be recorded: " + err.Error(), Retryable: true,
+		}
+		r.final, r.unrecorded = &final, true
 	}
 	if err != nil {
 		r.log.Warn("batch is left for its next owner", "batch", r.record.ID, "error", err)

@@ -66,29 +66,31 @@ func (r *Runner) Submit(ctx context.Context, req Request, by Caller) (*Ticket, e
 	for i := range req.items {
 		req.items[i].Spender = by.Spender
 	}
-	return &Ticket{ID: record.ID, runner: r, run: r.start(record, lease, req.items)}, nil
+	run := newRun(r, record, lease, req.items)
+	run.attended = by.Attended
+	r.start(run)
+	return &Ticket{ID: record.ID, runner: r, run: run}, nil
 }
 
 // start runs a batch whose lease the caller has claimed.
-func (r *Runner) start(record catalog.Batch, lease catalog.Lease, items []item) *run {
-	run := newRun(r, record, lease, items)
+func (r *Runner) start(run *run) {
+	record := run.record
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ctx.Err() != nil {
 		close(run.ended) // The lease runs out, and another process takes the batch.
-		return run
+		return
 	}
 	r.runs[record.ID] = run
 	r.running.Go(func() {
 		run.execute(r.ctx)
 		r.mu.Lock()
-		if r.runs[record.ID] == run {
+		if r.runs[record.ID] == run && !run.unrecorded {
 			delete(r.runs, record.ID)
 		}
 		r.mu.Unlock()
 		close(run.ended)
 	})
-	return run
 }
 
 // count adds a batch that has ended to the metrics and the log.

@@ -80,7 +80,7 @@ func (r *Runner) TakeOver(ctx context.Context) error {
 			}
 		default:
 			r.log.InfoContext(ctx, "taking over a batch", "batch", id)
-			r.start(record, lease, items)
+			r.start(newRun(r, record, lease, items))
 		}
 	}
 	return nil

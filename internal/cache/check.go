@@ -44,22 +44,12 @@ func (c *Cache) Scrub(ctx context.Context, age time.Duration) error {
 func (c *Cache) checkSome(ctx context.Context, blobs []catalog.Blob, repair bool, report *api.CheckReport) error {
 	began := time.Now()
 	for _, b := range blobs {
-		fault, err := c.recheck(ctx, b)
+		finding, err := c.checkOne(ctx, b, repair)
 		if err != nil {
 			return err
 		}
 		report.Blobs, report.Size = report.Blobs+1, report.Size+b.Size
-		if fault != catalog.Sound {
-			finding := api.Finding{SHA256: b.Digest, Key: b.Key, Fault: api.Fault(fault)}
-			if repair {
-				outcome, err := c.Fetch(Artifact{Digest: b.Digest}).Wait(ctx)
-				if err != nil {
-					return err
-				}
-				if finding.Repaired = outcome.Failure == nil; !finding.Repaired {
-					finding.Detail = outcome.Failure.Message
-				}
-			}
+		if finding.Fault != "" {
 			report.Findings = append(report.Findings, finding)
 		}
 		if time.Since(began) > checkTurn {
@@ -67,6 +57,27 @@ func (c *Cache) checkSome(ctx context.Context, blobs []catalog.Blob, repair bool
 		}
 	}
 	return nil
+}
+
+// checkOne returns a finding with no fault if b is sound.
+func (c *Cache) checkOne(ctx context.Context, b catalog.Blob, repair bool) (api.Finding, error) {
+	fault, err := c.recheck(ctx, b)
+	finding := api.Finding{SHA256: b.Digest, Key: b.Key, Fault: api.Fault(fault)}
+	if err != nil && c.PingStore(ctx) == nil {
+		// The trouble is with this object alone. It is no verdict on the bytes, but must not keep the rest from being checked.
+		c.log.ErrorContext(ctx, "blob is unreadable", "sha256", b.Digest, "error", err)
+		finding.Fault, finding.Detail = api.FaultUnreadable, err.Error()
+		_, err = c.catalog.RecordCheck(ctx, b, b.Fault)
+		return finding, err
+	}
+	if err != nil || fault == catalog.Sound || !repair {
+		return finding, err
+	}
+	outcome, err := c.Fetch(Artifact{Digest: b.Digest}).Wait(ctx)
+	if finding.Repaired = outcome.Failure == nil; !finding.Repaired {
+		finding.Detail = outcome.Failure.Message
+	}
+	return finding, err
 }
 
 // recheck hashes b's object and records the verdict, which may clear a fault: the object may have been restored.

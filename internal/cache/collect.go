@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,15 +48,21 @@ func (c *Cache) Collect(ctx context.Context, r Retention, dryRun bool) (api.Coll
 		return report, err
 	}
 
-	if report.Leftovers, err = c.clearLeftovers(ctx); err != nil {
-		return report, err
-	}
+	// An object that cannot be deleted keeps its row for next time, and holds nothing else up.
+	var stuck error
+	report.Leftovers, stuck = c.clearLeftovers(ctx)
 	for some := range slices.Chunk(candidates, stride) {
 		digests := make([]digest.Digest, len(some))
 		for i, b := range some {
 			digests[i] = b.Digest
 		}
+		if err := c.PingStore(ctx); err != nil {
+			return report, err
+		}
 		taken, err := c.catalog.Condemn(ctx, digests)
+		if err != nil {
+			return report, err
+		}
 		keys := make([]string, len(taken))
 		for i, b := range taken {
 			note(b.Digest, b.Size)
@@ -63,14 +70,12 @@ func (c *Cache) Collect(ctx context.Context, r Retention, dryRun bool) (api.Coll
 			c.metrics.CollectedBlobs.Inc()
 			c.metrics.CollectedBytes.Add(float64(b.Size))
 		}
-		if err := errors.Join(err, c.removeAll(ctx, keys)); err != nil {
-			return report, err
-		}
+		stuck = cmp.Or(stuck, c.removeAll(ctx, keys))
 	}
 	if report.Blobs+report.Leftovers > 0 {
 		c.log.InfoContext(ctx, "collected", "blobs", report.Blobs, "size", report.Size, "leftovers", report.Leftovers)
 	}
-	return report, nil
+	return report, stuck
 }
 
 func (c *Cache) candidates(ctx context.Context, r Retention) ([]catalog.Candidate, error) {
@@ -102,14 +107,13 @@ func (c *Cache) clearLeftovers(ctx context.Context) (int64, error) {
 	if err := c.catalog.ClearLeases(ctx); err != nil {
 		return cleared, err
 	}
+	var stuck error
 	for after := ""; ; {
 		keys, err := c.catalog.Condemned(ctx, after, stride)
 		if err != nil || len(keys) == 0 {
-			return cleared, err
+			return cleared, cmp.Or(err, stuck)
 		}
-		if err := c.removeAll(ctx, keys); err != nil {
-			return cleared, err
-		}
+		stuck = cmp.Or(stuck, c.removeAll(ctx, keys))
 		cleared, after = cleared+int64(len(keys)), keys[len(keys)-1]
 	}
 }

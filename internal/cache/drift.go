@@ -62,11 +62,27 @@ func (c *Cache) reask(ctx context.Context, pair catalog.Pair) (cheap bool, err e
 	if err != nil {
 		return true, &fetch.Error{Kind: fetch.Origin, Err: err}
 	}
-	req := fetch.Request{URL: u, Digest: pair.Digest, Spender: fetch.Spender{Any: true}}
-	if s, err := c.catalog.Source(ctx, pair.URL); err == nil && s.Digest == pair.Digest {
-		req.Validators = fetch.Validators{ETag: s.ETag, LastModified: s.LastModified}
+	sightings, err := c.catalog.Sightings(ctx, []catalog.Pair{pair})
+	if err != nil {
+		return false, err
+	}
+	_, seen := sightings[pair]
+	source, err := c.catalog.Source(ctx, pair.URL)
+	if err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		return false, err
+	}
+	// Whoever may move a set can name any URL in it. Only one that was really fetched gets a restricted credential.
+	req := fetch.Request{URL: u, Digest: pair.Digest, Spender: fetch.Spender{Any: seen}}
+	if source.Digest == pair.Digest {
+		req.Validators = fetch.Validators{ETag: source.ETag, LastModified: source.LastModified}
 	}
 	result, err := c.fetcher.Fetch(ctx, req)
+	if e, ok := errors.AsType[*fetch.Error](err); ok {
+		lacksPassword := source.HadUserInfo && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden)
+		if lacksPassword || !seen && e.Kind == fetch.Denied {
+			return false, nil // The refusal says nothing of what the URL serves.
+		}
+	}
 	if err != nil {
 		return false, err
 	}
@@ -75,6 +91,9 @@ func (c *Cache) reask(ctx context.Context, pair catalog.Pair) (cheap bool, err e
 		defer result.File.Close()
 		b.Size = result.File.Size
 		c.metrics.FetchedBytes.Add(float64(b.Size))
+	}
+	if !seen {
+		return false, nil // A first sighting could change the artifact's file name, and so its link, with nobody asking.
 	}
 	return result.Validators != fetch.Validators{}, c.catalog.RecordSource(ctx, sourceOf(u, result), b)
 }

@@ -83,7 +83,8 @@ func (c *Cache) ingest(ctx context.Context, lease catalog.Lease, f *fetch.File, 
 	}
 	c.step(ctx, "stored", lease)
 
-	done, err := c.catalog.Commit(ctx, lease, b, source)
+	// A lost lease also ends ctx, and only the commit's own answer says whether the object may go.
+	done, err := c.catalog.Commit(context.WithoutCancel(ctx), lease, b, source)
 	if errors.Is(err, catalog.ErrLeaseLost) {
 		c.discard(ctx, key)
 	}
@@ -102,7 +103,8 @@ func (c *Cache) ingest(ctx context.Context, lease catalog.Lease, f *fetch.File, 
 func (c *Cache) discard(ctx context.Context, key store.Key) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 	defer cancel()
-	if err := c.remove(ctx, key); err != nil {
+	// An owner who was paused past its lease may find that the collector has been, and has taken the row.
+	if err := errors.Join(c.catalog.Reserve(ctx, catalog.Lease{}, string(key)), c.remove(ctx, key)); err != nil {
 		c.log.WarnContext(ctx, "an object is left for the collector", "key", key, "error", err)
 	}
 }

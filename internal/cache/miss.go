@@ -78,7 +78,8 @@ func (c *Cache) arrived(ctx context.Context, a Artifact, before sources) (Outcom
 	if err != nil {
 		return Outcome{}, err
 	}
-	return c.firstHeld(ctx, a, now, func(s catalog.Source) bool { return s.Checks > before[s.URL].Checks })
+	// What someone else has had from a mirror says nothing of whether the URL itself works.
+	return c.firstHeld(ctx, a, now, func(s catalog.Source) bool { return s.URL == a.URL().Source() && s.Checks > before[s.URL].Checks })
 }
 
 // download tries the artifact's URL and then its mirrors. If it succeeds, the lease has ended.

@@ -60,34 +60,36 @@ func (c *Cache) repair(ctx context.Context, d *Download, f *api.Failure) (Outcom
 // refetch downloads b from the URLs known for it, other than those that d has tried.
 func (c *Cache) refetch(ctx context.Context, d *Download, b catalog.Blob) error {
 	const most = 10
-	known, err := c.catalog.KnownURLs(ctx, b.Digest, most)
+	seen, named, err := c.catalog.KnownURLs(ctx, b.Digest, most)
 	if err != nil {
 		return err
 	}
-	// The bytes were here for anyone to read, so fetching them again spends no credential on the caller's behalf.
-	again := &Download{artifact: Artifact{Digest: b.Digest, Policy: Policy{Spender: fetch.Spender{Any: true}}}}
-	for _, text := range known {
+	var failures []*api.Failure
+	for i, text := range slices.Concat(seen, named) {
 		u, err := fetch.ParseURL(text)
-		tried := slices.ContainsFunc(d.artifact.URLs, func(own fetch.URL) bool { return own.Source() == text })
-		if err == nil && !tried {
-			again.artifact.URLs = append(again.artifact.URLs, u)
+		if err != nil || slices.ContainsFunc(d.artifact.URLs, func(own fetch.URL) bool { return own.Source() == text }) {
+			continue
 		}
+		// A URL that really served the blob may have any credential: the bytes were here for anyone to read.
+		policy := Policy{Spender: fetch.Spender{Any: i < len(seen)}}
+		outcome, err := c.miss(ctx, &Download{artifact: Artifact{URLs: []fetch.URL{u}, Digest: b.Digest, Policy: policy}})
+		if err != nil {
+			outcome.Failure = asFailure(err)
+		}
+		if outcome.Failure == nil {
+			c.log.InfoContext(ctx, "blob is repaired", "sha256", b.Digest)
+			return nil
+		}
+		failures = append(failures, outcome.Failure)
 	}
-	problem := fmt.Sprintf("%s is %s in storage", b.Digest, b.Fault)
-	if len(again.artifact.URLs) == 0 {
-		return &api.Failure{Code: api.CodeNotCached, Message: problem + ", and no URL is known for it: upload it with: larder put FILE", Expected: b.Digest}
+
+	f := &api.Failure{Code: api.CodeNotCached, Expected: b.Digest, Message: fmt.Sprintf("%s is %s in storage, and ", b.Digest, b.Fault)}
+	if len(failures) == 0 {
+		f.Message += "no URL is known for it: upload it with: larder put FILE"
+		return f
 	}
-	outcome, err := c.miss(ctx, again)
-	if err == nil && outcome.Failure == nil {
-		c.log.InfoContext(ctx, "blob is repaired", "sha256", b.Digest)
-		return nil
-	}
-	f := outcome.Failure
-	if err != nil {
-		f = asFailure(err)
-	}
-	return &api.Failure{
-		Code: api.CodeNotCached, Expected: b.Digest, Retryable: f.Retryable,
-		Message: fmt.Sprintf("%s, and no known URL gave it back (a password in a URL is never stored, so a repair needs it in --origins): %s", problem, f.Message),
-	}
+	why := joinFailures(failures)
+	f.Message += "no known URL gave it back (a password in a URL is never stored, so a repair needs it in --origins): " + why.Message
+	f.Retryable = why.Retryable
+	return f
 }

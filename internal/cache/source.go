@@ -62,5 +62,5 @@ func (c *Cache) lastServed(ctx context.Context, u fetch.URL) (catalog.Blob, fetc
 }
 
 func sourceOf(u fetch.URL, r fetch.Result) catalog.Source {
-	return catalog.Source{URL: u.Source(), ETag: r.Validators.ETag, LastModified: r.Validators.LastModified}
+	return catalog.Source{URL: u.Source(), ETag: r.Validators.ETag, LastModified: r.Validators.LastModified, HadUserInfo: u.HasUserInfo()}
 }

@@ -5,7 +5,7 @@ import "context"
 // Reserve records that the owner of lease is about to put an object at key.
 // Unless Commit follows, the object goes to the collector when the lease ends.
 func (c *Catalog) Reserve(ctx context.Context, lease Lease, key string) error {
-	return c.write().exec(ctx, `INSERT INTO loose_objects (object_key, lease_token) VALUES ($1, $2)`, key, lease.Token)
+	return c.write().exec(ctx, `INSERT INTO loose_objects (object_key, lease_token) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key, lease.Token)
 }
 
 // Forget removes the row of a loose object that has been deleted from the store.

@@ -12,6 +12,7 @@ type Source struct {
 	URL          string // without user info
 	ETag         string
 	LastModified string
+	HadUserInfo  bool // so it may refuse a request that has none
 
 	// The rest is filled in when a source is read.
 
@@ -25,9 +26,9 @@ type Source struct {
 // Source returns the source of a URL, or ErrNotFound.
 func (c *Catalog) Source(ctx context.Context, url string) (Source, error) {
 	return one(ctx, c.read(), func(s *Source) columns {
-		return columns{&s.URL, &s.ETag, &s.LastModified, hash{&s.Digest}, &s.Filename, &s.Checks, instant{&s.CheckedAt}, span{&s.Age}}
+		return columns{&s.URL, &s.ETag, &s.LastModified, &s.HadUserInfo, hash{&s.Digest}, &s.Filename, &s.Checks, instant{&s.CheckedAt}, span{&s.Age}}
 	}, `
-		SELECT url, etag, last_modified, digest, filename, checks, checked_at, {now} - checked_at
+		SELECT url, etag, last_modified, had_user_info, digest, filename, checks, checked_at, {now} - checked_at
 		FROM sources JOIN sightings USING (url_key, digest) WHERE url_key = $1`, urlKey(url))
 }
 
@@ -35,10 +36,11 @@ func (c *Catalog) Source(ctx context.Context, url string) (Source, error) {
 func recordSource(ctx context.Context, tx session, s Source, b Blob) (filename string, err error) {
 	key := urlKey(s.URL)
 	err = tx.exec(ctx, `
-		INSERT INTO sources (url_key, url, digest, etag, last_modified, checks, checked_at) VALUES ($1, $2, $3, $4, $5, 1, {now})
-		ON CONFLICT (url_key) DO UPDATE SET digest = excluded.digest, etag = excluded.etag,
+		INSERT INTO sources (url_key, url, digest, etag, last_modified, had_user_info, checks, checked_at)
+		VALUES ($1, $2, $3, $4, $5, $6, 1, {now})
+		ON CONFLICT (url_key) DO UPDATE SET digest = excluded.digest, etag = excluded.etag, had_user_info = excluded.had_user_info,
 			last_modified = excluded.last_modified, checks = sources.checks + 1, checked_at = excluded.checked_at`,
-		key, s.URL, b.Digest.String(), s.ETag, s.LastModified)
+		key, s.URL, b.Digest.String(), s.ETag, s.LastModified, s.HadUserInfo)
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,5 @@
 -- +goose Up
+ALTER TABLE sources ADD COLUMN had_user_info INTEGER NOT NULL DEFAULT FALSE;
 CREATE INDEX blobs_checked_at ON blobs (checked_at);
 CREATE INDEX batches_created_at ON batches (created_at);
 
