@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 
 	"github.com/larder-cache/larder/api/digest"
 )
@@ -48,9 +49,9 @@ func (c *Client) stream(ctx context.Context, path string, w io.Writer) (int64, e
 }
 
 // Upload stores the size bytes of r as the blob d. The service refuses bytes that hash otherwise.
-// It does not close r.
-func (c *Client) Upload(ctx context.Context, d digest.Digest, r io.Reader, size int64) (*Blob, error) {
-	req, err := c.newUpload(ctx, http.MethodPut, route(nil, "blobs", d.String()), r, size)
+// The file name, which may be empty, is used where an artifact names only the hash. Upload does not close r.
+func (c *Client) Upload(ctx context.Context, d digest.Digest, filename string, r io.Reader, size int64) (*Blob, error) {
+	req, err := c.newUpload(ctx, http.MethodPut, route(url.Values{"filename": {filename}}, "blobs", d.String()), r, size)
 	if err != nil {
 		return nil, err
 	}

@@ -66,6 +66,8 @@ paths:
       operationId: putBlob
       summary: Upload a blob
       description: An upload is never collected. One that hashes otherwise gets 422 and is not stored.
+      parameters:
+        - {name: filename, in: query, description: What to call the blob where an artifact names only its hash., schema: {type: string}}
       requestBody:
         content: {"*/*": {schema: {type: string, format: binary}}}
       responses:
@@ -350,6 +352,7 @@ components:
             x-go-type-import: {path: github.com/larder-cache/larder/api/digest}
           pattern: '^([sS][hH][aA]256:)?[0-9a-fA-F]{64}$'
           description: pins the artifact.
+        floating: {type: boolean, description: "says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift."}
         optional: {type: boolean, description: "makes an artifact that is not to be had `skipped` rather than `failed`. A hash mismatch still fails."}
 
     Batch:

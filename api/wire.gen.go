@@ -191,6 +191,9 @@ func (e Role) Valid() bool {
 
 // Artifact is one thing asked for: a URL, a hash, or both.
 type Artifact struct {
+	// Floating says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift.
+	Floating bool `json:"floating,omitempty,omitzero"`
+
 	// Mirrors are tried in order when the URL fails.
 	Mirrors []string `json:"mirrors,omitempty,omitzero"`
 

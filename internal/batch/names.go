@@ -137,7 +137,7 @@ func (it item) filename(o cache.Outcome) string {
 	if o.Filename != "" {
 		return o.Filename
 	}
-	guesses := []string{it.URL().Filename(), fetch.CleanFilename(it.name), o.Blob.Filename, o.Blob.Digest.String()}
+	guesses := []string{it.URL().Filename(), o.Blob.Filename, fetch.CleanFilename(it.name), o.Blob.Digest.String()}
 	if i := slices.IndexFunc(guesses, func(name string) bool { return path.Ext(name) != "" }); i >= 0 {
 		return guesses[i]
 	}

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -29,6 +30,7 @@ type item struct {
 	cache.Artifact
 	name     string
 	optional bool
+	floating bool
 	// lostUserInfo says that a URL had user info when the batch was accepted by another process.
 	lostUserInfo bool
 }
@@ -74,17 +76,18 @@ func Parse(wire api.EnsureRequest) (Request, []api.FieldError) {
 		req.items[i] = parseItem(a, i, &bad)
 		req.items[i].Policy = cache.Policy{VerifyURL: wire.VerifyURLs, AllowStale: wire.AllowStale}
 	}
-	if req.Set != "" {
-		checkUnique(req.items, &bad)
-	}
-	if len(bad) == 0 {
+	if req.Set == "" { // Only a set needs its names to differ.
+		for i, it := range req.items {
+			req.items[i].name = cmp.Or(it.name, it.candidate(0))
+		}
+	} else if checkUnique(req.items, &bad); len(bad) == 0 {
 		deriveNames(req.items)
 	}
 	return req, bad
 }
 
 func parseItem(a api.Artifact, i int, bad *faults) item {
-	it := item{Artifact: cache.Artifact{Digest: a.SHA256}, name: a.Name, optional: a.Optional}
+	it := item{Artifact: cache.Artifact{Digest: a.SHA256}, name: a.Name, optional: a.Optional, floating: a.Floating}
 	if a.Name != "" {
 		bad.addAt(i, "/name", checkName(a.Name))
 	}

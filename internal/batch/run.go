@@ -198,7 +198,7 @@ func (r *run) entries(results []api.Result) []catalog.Entry {
 			named[a.Name] = true
 			it := r.items[i]
 			entries = append(entries, catalog.Entry{
-				Name: a.Name, URL: it.URL().Source(), Pinned: it.Pinned(), Digest: a.SHA256, Size: a.Size, Filename: a.Filename,
+				Name: a.Name, URL: it.URL().Source(), Pinned: it.Pinned() && !it.floating, Digest: a.SHA256, Size: a.Size, Filename: a.Filename,
 			})
 		}
 	}

@@ -48,8 +48,9 @@ func (c *Catalog) goLive(ctx context.Context, tx session, b Blob) (loose string,
 	extension := c.extension().Milliseconds()
 	if b.Key == "" {
 		_, err := one(ctx, tx, scalar[string], `
-			UPDATE blobs SET keep_until = {greatest}(keep_until, {now} + $2), used_at = {now}, uploaded = uploaded OR $3
-			WHERE digest = $1 AND fault = '' RETURNING digest`, b.Digest.String(), extension, b.Uploaded)
+			UPDATE blobs SET keep_until = {greatest}(keep_until, {now} + $2), used_at = {now}, uploaded = uploaded OR $3,
+				filename = coalesce(nullif(filename, ''), $4)
+			WHERE digest = $1 AND fault = '' RETURNING digest`, b.Digest.String(), extension, b.Uploaded, b.Filename)
 		return "", err
 	}
 	standing, err := one(ctx, tx, (*Blob).columns, `

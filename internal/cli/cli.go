@@ -20,6 +20,7 @@ import (
 type app struct {
 	settings
 	stdout, stderr printer
+	said           map[string]bool // the complaints made so far
 }
 
 // Main runs the command that the process's arguments name, and returns its exit status.
@@ -32,7 +33,7 @@ func Main() int {
 
 // Run runs the command that args name, and returns its exit status.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{stdout: printer{w: stdout}, stderr: printer{w: stderr}}
+	a := &app{stdout: printer{w: stdout}, stderr: printer{w: stderr}, said: map[string]bool{}}
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
 	root.SetOut(stdout)
@@ -73,6 +74,8 @@ Exit status: 0 done; 1 an artifact failed, or damage was found; 2 could not run.
 		a.exportCommand(),
 		a.gcCommand(),
 		a.importCommand(),
+		a.pinCommand(),
+		a.rewriteCommand(),
 		a.rmCommand(),
 		a.getCommand(),
 		a.pullCommand(),

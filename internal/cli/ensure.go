@@ -1,131 +1,136 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/gitops"
-	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
-// ensureResult is what ensure prints under --json.
+// ensureResult is what ensure and rewrite print under --json.
 type ensureResult struct {
 	Status  api.BatchStatus `json:"status"`
 	Batches []*api.Batch    `json:"batches"`
+	// Skipped counts what no cache can hold.
+	Skipped map[string]int `json:"skipped,omitempty"`
+	// Orphans are the sets under the tree's prefix that it no longer names.
+	Orphans []string `json:"orphans,omitempty"`
 }
 
+// treeFlags say how a path is read.
+type treeFlags struct{ gitops.Options }
+
+func (f *treeFlags) register(a *app, cmd *cobra.Command) {
+	cmd.Flags().Var(nonEmpty(&f.Set, "NAME"), "set", "the set, instead of the manifest's; on a Fleet tree, the prefix of each team's")
+	cmd.Flags().Var(choice(&f.Format, gitops.Formats()...), "format", "how to read PATH (default: told from what is there)")
+	completeFlag(cmd, "set", a.completeSets)
+	completeFlag(cmd, "format", cobra.FixedCompletions(gitops.Formats(), cobra.ShellCompDirectiveNoFileComp))
+}
+
+// ensureFlags are those of the commands that ensure a tree.
+type ensureFlags struct {
+	treeFlags
+
+	dryRun, verifyURLs, allowStale bool
+}
+
+func (f *ensureFlags) register(a *app, cmd *cobra.Command) {
+	f.treeFlags.register(a, cmd)
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "fetch and verify, but move no set")
+	cmd.Flags().BoolVar(&f.verifyURLs, "verify-urls", f.verifyURLs, "download a held artifact until its URL has once been seen to serve its hash")
+	cmd.Flags().BoolVar(&f.allowStale, "allow-stale", false, "when an unpinned URL fails, take the bytes that it last served")
+}
+
+func (f *ensureFlags) read(path string) (*gitops.Tree, error) {
+	tree, err := gitops.Read(path, f.Options)
+	if err != nil {
+		return nil, err
+	}
+	for i := range tree.Batches {
+		req := &tree.Batches[i].Request
+		req.DryRun, req.VerifyURLs, req.AllowStale = f.dryRun, f.verifyURLs, f.allowStale
+	}
+	return tree, nil
+}
+
+// pathOperand returns a command's optional PATH.
+func pathOperand(args []string) string { return cmp.Or(append(args, ".")...) }
+
 func (a *app) ensureCommand() *cobra.Command {
-	var (
-		opts                           gitops.Options
-		dryRun, verifyURLs, allowStale bool
-	)
+	var flags ensureFlags
 	cmd := &cobra.Command{
 		Use:   "ensure [PATH]",
-		Short: "Make sure that the cache holds every artifact of a manifest",
-		Long: `Ensure reads the manifest at PATH (a file, or a folder with a larder.yaml; default ".")
-and downloads what the cache lacks. If every artifact succeeds, the manifest's set
-becomes exactly that list. If any fails, the set stays as it was.`,
-		Example: "  larder ensure --dry-run\n  larder ensure deploy/larder.yaml --set staging",
+		Short: "Make sure that the cache holds every artifact of a manifest or a tree",
+		Long: `Ensure reads PATH (default "."): a larder.yaml or a Fleet GitOps tree.
+It downloads what the cache lacks. If every artifact succeeds, each set becomes exactly
+its list. If any fails, all sets stay as they were.`,
+		Example: "  larder ensure --dry-run\n  larder ensure deploy/larder.yaml --set staging\n  larder ensure fleet-gitops --set prod",
 		Args:    operands(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if cmd.Flags().Changed("set") && opts.Set == "" {
-				// An unset variable in a staging job must not move the set that the file names.
-				return errors.New("--set is empty; give it a name, or leave it out")
-			}
-			path := "."
-			if len(args) > 0 {
-				path = args[0]
-			}
-			batches, err := gitops.Read(path, opts)
+			tree, err := flags.read(pathOperand(args))
 			if err != nil {
 				return err
 			}
-			for i := range batches {
-				req := &batches[i].Request
-				req.DryRun, req.VerifyURLs, req.AllowStale = dryRun, verifyURLs, allowStale
-			}
-			return a.withClient(cmd.Context(), func(c *api.Client) error { return a.ensure(cmd.Context(), c, batches) })
+			return a.withClient(cmd.Context(), func(c *api.Client) error {
+				result, err := a.ensure(cmd.Context(), c, tree)
+				if err != nil {
+					return err
+				}
+				return a.conclude(result)
+			})
 		},
 	}
-	cmd.Flags().StringVar(&opts.Set, "set", "", "`NAME` of the set to move, instead of the manifest's")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "fetch and verify, but move no set")
-	cmd.Flags().BoolVar(&verifyURLs, "verify-urls", false, "download a held artifact until its URL has once been seen to serve its hash")
-	cmd.Flags().BoolVar(&allowStale, "allow-stale", false, "when an unpinned URL fails, take the bytes that it last served")
-	cmd.Flags().Var(choice(&opts.Format, gitops.Formats()...), "format", "how to read PATH (default: told from what is there)")
-	completeFlag(cmd, "set", a.completeSets)
-	completeFlag(cmd, "format", cobra.FixedCompletions(gitops.Formats(), cobra.ShellCompDirectiveNoFileComp))
+	flags.register(a, cmd)
 	return cmd
 }
 
-func (a *app) ensure(ctx context.Context, c *api.Client, batches []gitops.Batch) error {
-	result := ensureResult{Status: api.BatchCompleted, Batches: []*api.Batch{}}
-	for _, asked := range batches {
-		batch, err := a.runBatch(ctx, c, asked.Request)
-		if err != nil {
-			return locate(err, asked)
-		}
+// ensure runs a tree's batches, and reports on them in text.
+func (a *app) ensure(ctx context.Context, c *api.Client, tree *gitops.Tree) (ensureResult, error) {
+	batches, err := a.runBatches(ctx, c, tree.Batches)
+	result := ensureResult{Status: api.BatchCompleted, Batches: batches, Skipped: tree.Skipped}
+	for i, batch := range batches {
 		if batch.Status != api.BatchCompleted {
 			result.Status = api.BatchFailed
 		}
-		result.Batches = append(result.Batches, batch)
-		a.reportBatch(asked, batch)
+		a.reportBatch(tree.Batches[i], batch)
 	}
-	if a.json {
-		if err := a.stdout.json(result); err != nil {
-			return err
+	if err == nil {
+		result.Orphans, err = orphans(ctx, c, tree)
+	}
+	if err == nil {
+		a.reportTree(result)
+	}
+	return result, err
+}
+
+// orphans lists the sets that a tree is meant to name, and does not.
+func orphans(ctx context.Context, c *api.Client, tree *gitops.Tree) (names []string, err error) {
+	if tree.Owns == "" {
+		return nil, nil
+	}
+	named := map[string]bool{}
+	for _, b := range tree.Batches {
+		named[b.Request.Set] = true
+	}
+	for set, err := range c.Sets(ctx, tree.Owns) {
+		if err != nil {
+			return nil, err
+		}
+		if !named[set.Name] {
+			names = append(names, set.Name)
 		}
 	}
-	if result.Status != api.BatchCompleted {
+	return names, nil
+}
+
+// conclude prints the JSON, and gives the exit status.
+func (a *app) conclude(result ensureResult) error {
+	err := a.show(result, func() {})
+	if err == nil && result.Status != api.BatchCompleted {
 		return errFailed
 	}
-	return nil
-}
-
-// runBatch waits for a batch, showing its progress. The batch has one result for each artifact asked for.
-func (a *app) runBatch(ctx context.Context, c *api.Client, req api.EnsureRequest) (*api.Batch, error) {
-	meter := a.newMeter(len(req.Artifacts))
-	defer meter.close()
-	batch, err := c.Ensure(ctx, req, func(b *api.Batch) {
-		for i, r := range b.Artifacts {
-			if r.Status == api.ResultPending {
-				meter.advance(i, r.Name, r.BytesDone, r.Size)
-			} else {
-				meter.finish(i)
-			}
-		}
-	})
-	if err == nil && len(batch.Artifacts) != len(req.Artifacts) {
-		return nil, errors.New("the server did not answer with one result for each artifact; is it a Larder?")
-	}
-	return batch, err
-}
-
-// locate turns the service's complaints about a request into faults of the files behind it.
-func locate(err error, asked gitops.Batch) error {
-	problem, ok := errors.AsType[*api.Problem](err)
-	if !ok || len(problem.Errors) == 0 {
-		return err
-	}
-	var faults yamlfile.Faults
-	for _, e := range problem.Errors {
-		faults = append(faults, yamlfile.Fault{Position: asked.Locate(e.Pointer), Cause: fieldCause(e)})
-	}
-	return faults.Err()
-}
-
-// fieldCause words a complaint about /artifacts/3/mirrors/0 as "mirrors: …".
-func fieldCause(e api.FieldError) string {
-	field := strings.TrimRight(e.Pointer, "/0123456789")
-	if strings.HasSuffix(e.Pointer, "/sha256") {
-		field = e.Pointer
-	}
-	field = field[strings.LastIndexByte(field, '/')+1:]
-	if field == "" || field == "artifacts" {
-		return e.Detail
-	}
-	return field + ": " + e.Detail
+	return err
 }

@@ -27,7 +27,7 @@ func (a *app) exit(err error) int {
 	}
 	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
 		for _, f := range faults {
-			a.stderr.linef("%s: %s", f.Position, f.Cause)
+			a.complain(severityError, f.Position, f.Cause)
 		}
 		return exitCannotRun
 	}

@@ -104,7 +104,7 @@ func (a *app) get(ctx context.Context, c *api.Client, artifact api.Artifact, dir
 }
 
 func (a *app) reportGet(r api.Result, path string) error {
-	a.reportResult(r.Name, r)
+	a.reportResult(subject{}, r)
 	if r.Error != nil {
 		return errors.Join(a.show(getResult{Result: r}, func() {}), errFailed)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -100,6 +101,16 @@ func printable(text string) string {
 }
 
 func size(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord quotes text for a command that a person may paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
 
 // moment prints a time, or "never" for the zero one.
 func moment(t time.Time) string {

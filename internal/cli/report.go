@@ -3,11 +3,14 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/gitops"
+	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
 // reportBatch prints a batch: a row for each artifact, then what went wrong and where, then the outcome.
@@ -23,10 +26,10 @@ func (a *app) reportBatch(asked gitops.Batch, batch *api.Batch) {
 		a.stdout.table(rows)
 	}
 	for i, r := range batch.Artifacts {
-		a.reportResult(asked.Position(i).String()+": "+r.Name, r)
+		a.reportResult(subjectOf(asked, i), r)
 	}
 	if batch.Error != nil {
-		a.stderr.linef("%s: %s", asked.Locate("/set"), batch.Error.Message)
+		a.complain(severityError, asked.Locate("/set"), batch.Error.Message)
 	}
 	if !a.json {
 		a.stdout.linef("%s", strings.TrimSpace(tally(batch)+" "+setOutcome(batch)))
@@ -36,40 +39,70 @@ func (a *app) reportBatch(asked gitops.Batch, batch *api.Batch) {
 	}
 }
 
-// reportResult prints an artifact's warnings and its failure, if it has any, under subject.
-func (a *app) reportResult(subject string, r api.Result) {
+// reportTree prints what belongs to no one batch.
+func (a *app) reportTree(result ensureResult) {
+	for _, noun := range slices.Sorted(maps.Keys(result.Skipped)) {
+		a.stderr.linef("Skipped %s, which no cache can hold.", count(result.Skipped[noun], noun))
+	}
+	for _, name := range result.Orphans {
+		a.stderr.linef("The tree has no team for the set %q, which still keeps its blobs. To drop it, use: larder sets delete", name)
+	}
+}
+
+// A subject is an artifact as a file names it. The zero value stands for one given on the command line.
+type subject struct {
+	api.Artifact
+
+	at, via yamlfile.Position
+}
+
+func subjectOf(b gitops.Batch, i int) subject {
+	return subject{b.Request.Artifacts[i], b.Position(i), b.Places[i].Via}
+}
+
+// reportResult prints an artifact's warnings and its failure, if it has any.
+func (a *app) reportResult(s subject, r api.Result) {
+	at, via := s.at, s.via
 	for _, w := range r.Warnings {
-		a.stderr.linef("%s: warning: %s", subject, w.Message)
+		a.complain(severityWarning, at, r.Name+": warning: "+w.Message)
 	}
 	f := r.Error
 	if f == nil {
 		return
 	}
-	mismatch := f.Code == api.CodeHashMismatch && !f.Actual.IsZero() && r.URL != ""
+	level, lines := severityError, []string{r.Name + ": " + f.Message}
+	url := cmp.Or(f.URL, r.URL)
 	switch {
-	case mismatch:
-		a.stderr.linef("%s: hash mismatch", subject)
+	case f.Code == api.CodeHashMismatch && !f.Actual.IsZero() && url != "":
+		lines = mismatchLines(s, r, url)
 	case r.Status == api.ResultSkipped:
-		a.stderr.linef("%s: skipped: %s", subject, f.Message)
-	default:
-		a.stderr.linef("%s: %s", subject, f.Message)
+		level, lines[0] = severityNotice, r.Name+": skipped: "+f.Message
+	case url != "" && !strings.Contains(f.Message, url):
+		lines = append(lines, "url       "+url)
 	}
-	if url := cmp.Or(f.URL, r.URL); url != "" && (mismatch || !strings.Contains(f.Message, url)) {
-		a.stderr.linef("  url       %s", url)
+	a.complain(level, at, lines...)
+	if via.File != "" && level == severityError {
+		a.stderr.linef("%s: %s: failed; it is listed here", via, r.Name)
 	}
-	if mismatch {
-		a.stderr.linef("  expected  %s", f.Expected)
-		a.stderr.linef("  got       %s (%s)", f.Actual, size(f.Size))
-		if f.Hint != "" {
-			a.stderr.linef("  note      %s", f.Hint)
+}
+
+func mismatchLines(s subject, r api.Result, url string) []string {
+	name, f := r.Name, r.Error
+	lines := []string{name + ": hash mismatch", "url       " + url, "expected  " + f.Expected.String(), fmt.Sprintf("got       %s (%s)", f.Actual, size(f.Size))}
+	if f.Hint != "" {
+		lines = append(lines, "note      "+f.Hint)
+	}
+	advice := "If the change is intended, give the new hash."
+	if s.URL != "" {
+		if name != label(s.Artifact) {
+			name = r.URL // The service has added a suffix, which pin would not know.
 		}
-		advice := "If these are the bytes you want, change the sha256."
-		if !f.LastMatched.IsZero() {
-			advice = fmt.Sprintf("This URL served the expected bytes on %s. If the change is intended, change the sha256.",
-				f.LastMatched.UTC().Format(time.DateOnly))
-		}
-		a.stderr.linef("  %s", advice)
+		advice = "If the change is intended, run: larder pin --update " + shellWord(name)
 	}
+	if !f.LastMatched.IsZero() {
+		advice = "This URL served the expected bytes on " + f.LastMatched.UTC().Format(time.DateOnly) + ". " + advice
+	}
+	return append(lines, advice)
 }
 
 // tally returns a sentence such as "3 artifacts: 1 fetched, 2 hit."

@@ -11,8 +11,11 @@ import (
 // Batch is one ensure request, and the places in the files that its parts came from.
 type Batch struct {
 	Request api.EnsureRequest
+	Places  []Place // of each artifact
 
 	positions map[string]yamlfile.Position // by JSON pointer into Request
+	// parts has, for each artifact that was taken from another batch, that batch and its index there.
+	parts []part
 }
 
 func newBatch(file string) Batch {
@@ -22,12 +25,50 @@ func newBatch(file string) Batch {
 	}
 }
 
+type part struct {
+	batch *Batch
+	index int
+}
+
+// Join returns a batch that names no set, with the artifacts of all the batches in order.
+func Join(batches []Batch) Batch {
+	whole := newBatch("")
+	for i := range batches {
+		req := batches[i].Request
+		whole.Request.VerifyURLs, whole.Request.AllowStale = req.VerifyURLs, req.AllowStale
+		for j := range req.Artifacts {
+			whole.take(&batches[i], j)
+		}
+	}
+	return whole
+}
+
+// Select returns a batch that names no set, with the artifacts at the indexes that keep accepts.
+func (b Batch) Select(keep func(i int) bool) Batch {
+	some := newBatch("")
+	for i := range b.Places {
+		if keep(i) {
+			some.take(&b, i)
+		}
+	}
+	return some
+}
+
+func (b *Batch) take(from *Batch, i int) {
+	b.Request.Artifacts = append(b.Request.Artifacts, from.Request.Artifacts[i])
+	b.Places, b.parts = append(b.Places, from.Places[i]), append(b.parts, part{from, i})
+}
+
 // Position returns where the i-th artifact is named.
 func (b Batch) Position(i int) yamlfile.Position { return b.Locate(artifactPointer(i)) }
 
 // Locate returns the place of the field that a JSON pointer into the request names, such as /artifacts/3/url.
 // For a field that the file leaves out, it returns the place of what encloses it.
 func (b Batch) Locate(pointer string) yamlfile.Position {
+	index, field, _ := strings.Cut(strings.TrimPrefix(pointer, "/artifacts/"), "/")
+	if i, err := strconv.Atoi(index); err == nil && i >= 0 && i < len(b.parts) {
+		return b.parts[i].batch.Locate(artifactPointer(b.parts[i].index) + "/" + field)
+	}
 	for {
 		if at, ok := b.positions[pointer]; ok || pointer == "" {
 			return at

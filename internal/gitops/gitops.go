@@ -6,6 +6,7 @@ package gitops
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ import (
 type Options struct {
 	// Format is one of [Formats]. Default: the first that recognises the path.
 	Format string
-	// Set replaces the set that the files name.
+	// Set replaces the set that a manifest names, and is the prefix of those of a Fleet tree.
 	Set string
 }
 
@@ -24,12 +25,13 @@ type reader struct {
 	expects string
 	// claims reports whether path looks like this reader's work.
 	claims func(path string) bool
-	read   func(path string, opts Options) ([]Batch, error)
+	read   func(path string, opts Options) (*Tree, error)
 }
 
 // readers are tried in order. The manifest's takes any single file, so it stands last.
 var readers = []reader{
-	{format: "larder", expects: manifestChoices, claims: claimsManifest, read: readManifest},
+	{format: Fleet, expects: fleetChoices, claims: claimsFleet, read: readFleet},
+	{format: Manifest, expects: manifestChoices, claims: claimsManifest, read: readManifest},
 }
 
 // Formats returns the values that [Options.Format] may have.
@@ -41,9 +43,9 @@ func Formats() []string {
 	return formats
 }
 
-// Read returns the batches that the file or folder at path asks for.
+// Read returns what the file or folder at path asks for.
 // Faults in the files come all at once, as a yamlfile.Faults.
-func Read(path string, opts Options) ([]Batch, error) {
+func Read(path string, opts Options) (*Tree, error) {
 	if _, err := os.Stat(path); os.IsNotExist(err) {
 		return nil, fmt.Errorf("%s: no such file or folder", path)
 	} else if err != nil {
@@ -54,7 +56,7 @@ func Read(path string, opts Options) ([]Batch, error) {
 		if opts.Format == r.format || opts.Format == "" && r.claims(path) {
 			return r.read(path, opts)
 		}
-		expected = append(expected, r.expects)
+		expected = slices.Insert(expected, 0, r.expects) // the commonest first
 	}
 	if opts.Format != "" {
 		return nil, fmt.Errorf("unknown format %q; the formats are: %s", opts.Format, strings.Join(Formats(), ", "))

@@ -12,6 +12,9 @@ import (
 	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
+// Manifest is the format of a larder.yaml.
+const Manifest = "larder"
+
 const manifestChoices = "larder.yaml, larder.yml or larder.json"
 
 // manifestsAt returns path if it is a file, and otherwise the manifests in that folder.
@@ -31,7 +34,7 @@ func manifestsAt(path string) []string {
 func claimsManifest(path string) bool { return len(manifestsAt(path)) > 0 }
 
 // readManifest reads a larder.yaml, which is one batch.
-func readManifest(path string, opts Options) ([]Batch, error) {
+func readManifest(path string, opts Options) (*Tree, error) {
 	found := manifestsAt(path)
 	if len(found) == 0 {
 		return nil, nothingToRead(path, manifestChoices)
@@ -39,20 +42,16 @@ func readManifest(path string, opts Options) ([]Batch, error) {
 	if len(found) > 1 {
 		return nil, fmt.Errorf("both %s and %s exist; name the one to read", found[0], found[1])
 	}
-	file, err := yamlfile.Read(found[0])
-	if err != nil {
-		return nil, err
+	t, b := newTree(Manifest), newBatch(found[0])
+	if root, ok := t.open(found[0], b.Locate("")); ok {
+		b.readTop(root)
 	}
-	b := newBatch(found[0])
-	b.readTop(file.Root())
 	if opts.Set != "" {
 		b.Request.Set = opts.Set
 		b.positions["/set"] = yamlfile.Position{File: "--set"}
 	}
-	if err := file.Err(); err != nil {
-		return nil, err
-	}
-	return []Batch{b}, nil
+	t.Batches = []Batch{b}
+	return t, t.err()
 }
 
 func (b *Batch) readTop(root yamlfile.Node) {
@@ -75,6 +74,7 @@ func (b *Batch) readTop(root yamlfile.Node) {
 
 func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
 	fields, ok := b.note(pointer, item).Mapping()
+	b.Places = append(b.Places, Place{fields: fields, urlKey: "url", hashKey: "sha256"})
 	if !ok {
 		return api.Artifact{}
 	}

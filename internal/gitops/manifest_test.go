@@ -21,7 +21,11 @@ func readFolder(t *testing.T, text string, names ...string) ([]Batch, error) {
 			t.Fatal(err)
 		}
 	}
-	return Read(".", Options{})
+	tree, err := Read(".", Options{})
+	if err != nil {
+		return nil, err
+	}
+	return tree.Batches, nil
 }
 
 func TestManifestBecomesARequestWithPositions(t *testing.T) {
@@ -108,15 +112,15 @@ func FuzzManifest(f *testing.F) {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		batches, err := Read(path, Options{Format: "larder"})
+		tree, err := Read(path, Options{Format: Manifest})
 		if err != nil {
 			if !strings.HasPrefix(err.Error(), path) {
 				t.Errorf("the error %q does not name the file", err)
 			}
 			return
 		}
-		for i := range batches[0].Request.Artifacts {
-			if at := batches[0].Position(i); at.Line < 1 {
+		for i := range tree.Batches[0].Request.Artifacts {
+			if at := tree.Batches[0].Position(i); at.Line < 1 {
 				t.Errorf("artifact %d is at %v", i, at)
 			}
 		}

@@ -1,0 +1,58 @@
+package gitops
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/larder-cache/larder/internal/yamlfile"
+)
+
+// Tree is all that one path asks for.
+type Tree struct {
+	Format  string
+	Batches []Batch
+	// Skipped counts what the files list but no cache can hold, by a noun for it.
+	Skipped map[string]int
+	// Owns, if not empty, is a prefix under which the tree is meant to name every set.
+	Owns string
+
+	files  map[string]*yamlfile.File // by real path
+	faults yamlfile.Faults           // that belong to no parsed file
+}
+
+func newTree(format string) *Tree {
+	return &Tree{Format: format, Skipped: map[string]int{}, files: map[string]*yamlfile.File{}}
+}
+
+// err returns every fault of every file.
+func (t *Tree) err() error {
+	faults := slices.Clone(t.faults)
+	for _, f := range t.files {
+		more, _ := errors.AsType[yamlfile.Faults](f.Err())
+		faults = append(faults, more...)
+	}
+	return faults.Err()
+}
+
+// An Edit is the new content of a file.
+type Edit struct {
+	Path string // absolute, with no symbolic link in it
+	Data []byte
+}
+
+// Edits returns the files that [Place.Pin] and [Place.Redirect] have changed. It writes none.
+func (t *Tree) Edits() ([]Edit, error) {
+	var edits []Edit
+	for _, path := range slices.Sorted(maps.Keys(t.files)) {
+		data, changed, err := t.files[path].Edited()
+		if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
+			t.faults = append(t.faults, faults...)
+		} else if err != nil {
+			return nil, err
+		} else if changed {
+			edits = append(edits, Edit{path, data})
+		}
+	}
+	return edits, t.err()
+}
