@@ -175,6 +175,70 @@ paths:
     get: {operationId: getSetFile, summary: Download the blob that a name has now, responses: *download}
     head: {operationId: headSetFile, summary: Ask which blob a name has now, responses: *headers}
 
+  /v1/sets/{set}/helm/index.yaml:
+    parameters: [{$ref: "#/components/parameters/set"}]
+    get:
+      operationId: getSetIndex
+      summary: A Helm repository of just the charts that a set holds
+      responses: &index
+        "200":
+          description: The index as JSON, which helm reads as it does YAML. It is gzipped on request.
+          headers: {ETag: {required: true, schema: {type: string}}}
+          content: {application/json: {schema: {type: object}}}
+        "304": {description: The `If-None-Match` header names this index.}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/sets/{set}/helm/charts/{chart}/{version}/{filename}:
+    parameters:
+      - {$ref: "#/components/parameters/set"}
+      - {$ref: "#/components/parameters/chart"}
+      - {$ref: "#/components/parameters/version"}
+      - {$ref: "#/components/parameters/filename"}
+    get: {operationId: getSetChart, summary: Download a chart of a set, responses: *download}
+    head: {operationId: headSetChart, summary: Ask for a chart of a set, responses: *headers}
+
+  /v1/repos:
+    get:
+      operationId: listRepos
+      summary: The chart repositories that have an alias or have been ensured
+      parameters: [{$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
+      responses:
+        "200":
+          description: A page of repositories.
+          content: {application/json: {schema: {$ref: "#/components/schemas/RepoPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/repos/{name}:
+    parameters: [{$ref: "#/components/parameters/repo"}]
+    post:
+      operationId: addRepo
+      summary: Give a chart repository an alias
+      description: The index must be readable. An alias that another repository has gets 409.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/RepoRequest"}}}
+      responses:
+        "200":
+          description: The repository.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Repo"}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: removeRepo
+      summary: Remove an alias or, given an id, a repository with all its aliases
+      responses:
+        "204": {description: It is gone. The charts that sets hold stay.}
+        default: {$ref: "#/components/responses/Problem"}
+  /helm/{name}/index.yaml:
+    parameters: [{$ref: "#/components/parameters/repo"}]
+    get: {operationId: getIndex, summary: A mirrored chart repository, responses: *index}
+  /helm/{name}/charts/{chart}/{version}/{filename}:
+    description: A file name that ends in `.prov` asks for the chart's provenance file.
+    parameters:
+      - {$ref: "#/components/parameters/repo"}
+      - {$ref: "#/components/parameters/chart"}
+      - {$ref: "#/components/parameters/version"}
+      - {$ref: "#/components/parameters/filename"}
+    get: {operationId: getChart, summary: "Download a chart, fetching and verifying it on first use", responses: *download}
+    head: {operationId: headChart, summary: Ask for a chart, responses: *headers}
+
   /v1/tokens:
     get:
       operationId: listTokens
@@ -305,6 +369,9 @@ components:
     filename: {name: filename, in: path, required: true, schema: {type: string}}
     set: {name: set, in: path, required: true, description: One percent-encoded segment., schema: {type: string}}
     revision: {name: revision, in: query, description: "Default: the current one.", schema: {type: integer, minimum: 1}}
+    repo: {name: name, in: path, required: true, description: A repository's alias or id., schema: {type: string}}
+    chart: {name: chart, in: path, required: true, schema: {type: string}}
+    version: {name: version, in: path, required: true, schema: {type: string}}
     cursor: {name: cursor, in: query, description: The `next` of the page before., schema: {type: string}}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
 
@@ -338,7 +405,7 @@ components:
         allow_stale: {type: boolean, description: answers an unpinned URL whose origin fails with the bytes that it last served.}
         artifacts: {type: array, items: {$ref: "#/components/schemas/Artifact"}}
     Artifact:
-      description: "is one thing asked for: a URL, a hash, or both."
+      description: "is one thing asked for: a URL, a hash, or both; or a chart repository; or a chart version."
       type: object
       properties:
         name: {type: string, description: "is unique within a set and safe as one path segment. Left out, it is derived from the URL."}
@@ -352,6 +419,9 @@ components:
             x-go-type-import: {path: github.com/larder-cache/larder/api/digest}
           pattern: '^([sS][hH][aA]256:)?[0-9a-fA-F]{64}$'
           description: pins the artifact.
+        repo: {type: string, description: "is the http(s):// or oci:// URL of a chart repository. Alone, it asks for the index."}
+        chart: {type: string}
+        version: {type: string, description: is the chart's exact version.}
         floating: {type: boolean, description: "says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift."}
         optional: {type: boolean, description: "makes an artifact that is not to be had `skipped` rather than `failed`. A hash mismatch still fails."}
 
@@ -383,12 +453,16 @@ components:
       properties:
         name: {type: string}
         url: {type: string, description: is shown without user info and with secret-looking query values masked.}
+        repo: {type: string}
+        repo_id: {type: string, description: "names the repository's mirror, at /helm/{repo_id}."}
+        chart: {type: string}
+        version: {type: string}
         status: {$ref: "#/components/schemas/ResultStatus"}
         sha256: *digest
         size: {type: integer, format: int64, description: "is the blob's length, or the length announced while it downloads. Absent means 0, or not yet known."}
         bytes_done: {type: integer, format: int64, description: counts the bytes downloaded so far of a pending artifact.}
         filename: {type: string}
-        download_url: {type: string, description: "is absolute, stable from run to run, and needs no other credential."}
+        download_url: {type: string, description: "is absolute, stable from run to run, and needs no other credential. For a repository it is the address to give `helm repo add`, which needs a read token."}
         error:
           allOf: [{$ref: "#/components/schemas/Failure"}]
           description: says why the artifact failed or was skipped.
@@ -468,6 +542,9 @@ components:
       properties:
         name: {type: string}
         url: {type: string}
+        repo: {type: string}
+        chart: {type: string}
+        version: {type: string}
         sha256: *digest
         size: {type: integer, format: int64}
         filename: {type: string}
@@ -496,6 +573,32 @@ components:
       required: [revisions]
       properties:
         revisions: {type: array, items: {$ref: "#/components/schemas/Revision"}}
+        next: {type: string}
+
+    RepoRequest:
+      description: asks for a chart repository to be mirrored.
+      type: object
+      required: [url]
+      properties:
+        url: {type: string}
+    Repo:
+      description: is a mirrored chart repository.
+      type: object
+      required: [id, url, aliases, mirror_url]
+      properties:
+        id: {type: string}
+        url: {type: string}
+        aliases: {type: array, items: {type: string}}
+        mirror_url: {type: string, description: is the address to give `helm repo add`.}
+        sha256: {<<: *digest, description: is the last good index.}
+        fresh_at: {type: string, format: date-time, description: is when the origin last served or confirmed that index.}
+        error: {type: string, description: "says why the origin has not since, and so that the index is stale."}
+    RepoPage:
+      description: is one page of chart repositories.
+      type: object
+      required: [repos]
+      properties:
+        repos: {type: array, items: {$ref: "#/components/schemas/Repo"}}
         next: {type: string}
 
     Role:
@@ -629,7 +732,7 @@ components:
     Status:
       description: sums up what the cache holds.
       type: object
-      required: [version, catalog, storage, blobs, size, sources, sets, running_batches, faulty_blobs, drifted_urls]
+      required: [version, catalog, storage, blobs, size, sources, sets, running_batches, faulty_blobs, drifted_urls, repos, stale_indexes]
       properties:
         version: {type: string}
         catalog: {type: string, description: is `sqlite` or `postgres`.}
@@ -640,4 +743,6 @@ components:
         sets: {type: integer, format: int64}
         running_batches: {type: integer, format: int64}
         faulty_blobs: {type: integer, format: int64, description: counts the blobs known to be lost or damaged.}
+        repos: {type: integer, format: int64}
+        stale_indexes: {type: integer, format: int64, description: counts the repositories whose origin failed when it was last asked.}
         drifted_urls: {type: integer, format: int64, x-go-name: DriftedURLs}

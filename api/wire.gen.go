@@ -189,8 +189,10 @@ func (e Role) Valid() bool {
 	}
 }
 
-// Artifact is one thing asked for: a URL, a hash, or both.
+// Artifact is one thing asked for: a URL, a hash, or both; or a chart repository; or a chart version.
 type Artifact struct {
+	Chart string `json:"chart,omitempty,omitzero"`
+
 	// Floating says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift.
 	Floating bool `json:"floating,omitempty,omitzero"`
 
@@ -203,9 +205,15 @@ type Artifact struct {
 	// Optional makes an artifact that is not to be had `skipped` rather than `failed`. A hash mismatch still fails.
 	Optional bool `json:"optional,omitempty,omitzero"`
 
+	// Repo is the http(s):// or oci:// URL of a chart repository. Alone, it asks for the index.
+	Repo string `json:"repo,omitempty,omitzero"`
+
 	// SHA256 pins the artifact.
 	SHA256 digest.Digest `json:"sha256,omitempty,omitzero"`
 	URL    string        `json:"url,omitempty,omitzero"`
+
+	// Version is the chart's exact version.
+	Version string `json:"version,omitempty,omitzero"`
 }
 
 // Batch is one ensure request and what became of it.
@@ -331,12 +339,15 @@ type EnsureRequest struct {
 
 // Entry is an artifact as a set holds it.
 type Entry struct {
+	Chart       string        `json:"chart,omitempty,omitzero"`
 	DownloadURL string        `json:"download_url"`
 	Filename    string        `json:"filename"`
 	Name        string        `json:"name"`
+	Repo        string        `json:"repo,omitempty,omitzero"`
 	SHA256      digest.Digest `json:"sha256"`
 	Size        int64         `json:"size"`
 	URL         string        `json:"url,omitempty,omitzero"`
+	Version     string        `json:"version,omitempty,omitzero"`
 }
 
 // Failure says why an artifact or a batch failed.
@@ -399,19 +410,54 @@ type Problem struct {
 	Title  string       `json:"title"`
 }
 
+// Repo is a mirrored chart repository.
+type Repo struct {
+	Aliases []string `json:"aliases"`
+
+	// Error says why the origin has not since, and so that the index is stale.
+	Error string `json:"error,omitempty,omitzero"`
+
+	// FreshAt is when the origin last served or confirmed that index.
+	FreshAt time.Time `json:"fresh_at,omitempty,omitzero"`
+	ID      string    `json:"id"`
+
+	// MirrorURL is the address to give `helm repo add`.
+	MirrorURL string `json:"mirror_url"`
+
+	// SHA256 is the last good index.
+	SHA256 digest.Digest `json:"sha256,omitempty,omitzero"`
+	URL    string        `json:"url"`
+}
+
+// RepoPage is one page of chart repositories.
+type RepoPage struct {
+	Next  string `json:"next,omitempty,omitzero"`
+	Repos []Repo `json:"repos"`
+}
+
+// RepoRequest asks for a chart repository to be mirrored.
+type RepoRequest struct {
+	URL string `json:"url"`
+}
+
 // Result is what became of one artifact.
 type Result struct {
 	// BytesDone counts the bytes downloaded so far of a pending artifact.
-	BytesDone int64 `json:"bytes_done,omitempty,omitzero"`
+	BytesDone int64  `json:"bytes_done,omitempty,omitzero"`
+	Chart     string `json:"chart,omitempty,omitzero"`
 
-	// DownloadURL is absolute, stable from run to run, and needs no other credential.
+	// DownloadURL is absolute, stable from run to run, and needs no other credential. For a repository it is the address to give `helm repo add`, which needs a read token.
 	DownloadURL string `json:"download_url,omitempty,omitzero"`
 
 	// Error says why the artifact failed or was skipped.
-	Error    *Failure      `json:"error,omitempty"`
-	Filename string        `json:"filename,omitempty,omitzero"`
-	Name     string        `json:"name"`
-	SHA256   digest.Digest `json:"sha256,omitempty,omitzero"`
+	Error    *Failure `json:"error,omitempty"`
+	Filename string   `json:"filename,omitempty,omitzero"`
+	Name     string   `json:"name"`
+	Repo     string   `json:"repo,omitempty,omitzero"`
+
+	// RepoID names the repository's mirror, at /helm/{repo_id}.
+	RepoID string        `json:"repo_id,omitempty,omitzero"`
+	SHA256 digest.Digest `json:"sha256,omitempty,omitzero"`
 
 	// Size is the blob's length, or the length announced while it downloads. Absent means 0, or not yet known.
 	Size int64 `json:"size,omitempty,omitzero"`
@@ -421,6 +467,7 @@ type Result struct {
 
 	// URL is shown without user info and with secret-looking query values masked.
 	URL      string    `json:"url,omitempty,omitzero"`
+	Version  string    `json:"version,omitempty,omitzero"`
 	Warnings []Warning `json:"warnings"`
 }
 
@@ -497,12 +544,16 @@ type Status struct {
 
 	// FaultyBlobs counts the blobs known to be lost or damaged.
 	FaultyBlobs    int64 `json:"faulty_blobs"`
+	Repos          int64 `json:"repos"`
 	RunningBatches int64 `json:"running_batches"`
 	Sets           int64 `json:"sets"`
 
 	// Size is the total length of the blobs.
 	Size    int64 `json:"size"`
 	Sources int64 `json:"sources"`
+
+	// StaleIndexes counts the repositories whose origin failed when it was last asked.
+	StaleIndexes int64 `json:"stale_indexes"`
 
 	// Storage is `file`, `s3` or `minio`.
 	Storage string `json:"storage"`
