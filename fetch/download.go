@@ -43,7 +43,11 @@ func (d *download) attempt(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{File: file, Filename: t.filename, Validators: t.validators}, nil
+	result := Result{File: file, Filename: t.filename, Validators: t.validators}
+	if d.req.WeakValidators && t.weakETag != "" {
+		result.Validators.ETag = t.weakETag
+	}
+	return result, nil
 }
 
 // receive completes d.transfer, by resuming it or else anew, unless the origin says that nothing has changed.

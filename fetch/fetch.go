@@ -40,6 +40,9 @@ type Request struct {
 	Digest digest.Digest
 	// Validators, if set, make the request conditional.
 	Validators Validators
+	// WeakValidators lets the Result hold a weak ETag, to be sent next time. It suits
+	// an index, whose meaning matters more than its bytes. Resuming never relies on one.
+	WeakValidators bool
 	// Spender is whom the download is for. An origin that does not list them is Denied, at any hop.
 	Spender Spender
 	// Progress, if not nil, is called as bytes arrive, on the goroutine that called

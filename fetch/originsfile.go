@@ -76,6 +76,9 @@ func readMatch(n yamlfile.Node) (URL, []string) {
 	if !ok {
 		return URL{}, nil
 	}
+	if reference, ok := strings.CutPrefix(strings.TrimSpace(text), "oci://"); ok {
+		text = "https://" + registryAddress(reference)
+	}
 	u, err := ParseURL(text)
 	segments, plain := pathSegments(u)
 	switch {

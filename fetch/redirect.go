@@ -12,12 +12,21 @@ import (
 
 const maxRedirects = 10
 
+// hop sends one request of a chain of redirects.
+type hop func(at URL) (*http.Response, error)
+
 // follow requests start, and each URL that it leads to. It returns the first response
 // that is no redirect, and the URL that gave it.
 func (f *Fetcher) follow(ctx context.Context, start URL, spender Spender, conditions http.Header) (*http.Response, URL, error) {
+	return followHops(start, func(at URL) (*http.Response, error) {
+		return f.get(ctx, at, spender, conditions)
+	})
+}
+
+func followHops(start URL, send hop) (*http.Response, URL, error) {
 	at := start
 	for range maxRedirects + 1 {
-		resp, err := f.get(ctx, at, spender, conditions)
+		resp, err := send(at)
 		if err != nil {
 			return nil, URL{}, afterRedirect(err, start, at)
 		}

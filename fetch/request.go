@@ -11,11 +11,18 @@ import (
 	"time"
 )
 
-// get sends one request and follows no redirect. It goes round http.Client, which
+// get sends one request with the settings of the origin that u matches.
+func (f *Fetcher) get(ctx context.Context, u URL, spender Spender, conditions http.Header) (*http.Response, error) {
+	return f.send(ctx, u, conditions, func(req *http.Request) (*http.Response, error) {
+		return f.router.roundTrip(req, u, spender)
+	})
+}
+
+// send makes one request and follows no redirect. It goes round http.Client, which
 // carries headers from hop to hop and prints whole URLs in its errors.
 //
 // The host's turn lasts until the body is closed. Waiting for it is not silence.
-func (f *Fetcher) get(ctx context.Context, u URL, spender Spender, conditions http.Header) (*http.Response, error) {
+func (f *Fetcher) send(ctx context.Context, u URL, header http.Header, roundTrip func(*http.Request) (*http.Response, error)) (*http.Response, error) {
 	leave, err := f.hosts.enter(ctx, u.host)
 	if err != nil {
 		return nil, err
@@ -32,9 +39,9 @@ func (f *Fetcher) get(ctx context.Context, u URL, spender Spender, conditions ht
 	if f.userAgent != "" {
 		req.Header.Set("User-Agent", f.userAgent)
 	}
-	maps.Copy(req.Header, conditions)
+	maps.Copy(req.Header, header)
 
-	resp, err := f.router.roundTrip(req, u, spender)
+	resp, err := roundTrip(req)
 	if err != nil {
 		finish()
 		return nil, err

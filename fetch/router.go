@@ -60,6 +60,11 @@ func (r *router) roundTrip(req *http.Request, u URL, spender Spender) (*http.Res
 	if u.HasUserInfo() {
 		req.SetBasicAuth(u.username, u.password)
 	}
+	return r.send(req, roots)
+}
+
+// send sends req as it stands, through the guard or the proxy.
+func (r *router) send(req *http.Request, roots *x509.CertPool) (*http.Response, error) {
 	proxy, err := r.proxies.choose(req.Context(), req.URL)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ type transfer struct {
 	encoding   string
 	saysHTML   bool
 	validators Validators
+	weakETag   string
 	unframed   bool // only the closing of the connection marks its end
 	resumed    bool
 }
@@ -31,6 +32,7 @@ func newTransfer(file *File, resp *http.Response, asked, final URL) *transfer {
 		encoding:   contentEncoding(resp.Header),
 		saysHTML:   strings.Contains(strings.ToLower(resp.Header.Get("Content-Type")), "html"),
 		validators: trustedValidators(resp.Header, final != asked),
+		weakETag:   weakETag(resp.Header),
 		unframed:   resp.ContentLength < 0 && len(resp.TransferEncoding) == 0,
 	}
 }

@@ -40,6 +40,14 @@ func isStrongETag(etag string) bool {
 		!strings.ContainsFunc(etag, func(r rune) bool { return r < ' ' || r > '~' })
 }
 
+// weakETag returns a response's ETag if that is weak and fit to send back, or else "".
+func weakETag(h http.Header) string {
+	if opaque, weak := strings.CutPrefix(h.Get("ETag"), "W/"); weak && isStrongETag(opaque) {
+		return "W/" + opaque
+	}
+	return ""
+}
+
 // conditions returns the headers that ask for a file only if it has changed.
 func (v Validators) conditions() http.Header {
 	h := http.Header{}
@@ -56,7 +64,7 @@ func (v Validators) conditions() http.Header {
 // that compares only dates answers 304 for a file rolled back to an older version.
 func (v Validators) contradictedBy(h http.Header) bool {
 	if etag := h.Get("ETag"); v.ETag != "" && etag != "" {
-		return strings.TrimPrefix(etag, "W/") != v.ETag
+		return strings.TrimPrefix(etag, "W/") != strings.TrimPrefix(v.ETag, "W/")
 	}
 	ours, errOurs := http.ParseTime(v.LastModified)
 	theirs, errTheirs := http.ParseTime(h.Get("Last-Modified"))
