@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -61,8 +60,10 @@ func collect(data []byte) (*collector, error) {
 		return nil, errors.New("it is empty")
 	case start[0] == '<':
 		return nil, errors.New("it is an HTML or XML page")
+	case start[0] == '{':
+		return collectJSON(data)
 	}
-	return collectDocument(data)
+	return collectYAML(data)
 }
 
 // toUTF8 undoes what editors on Windows do: a byte order mark, UTF-16, and other line ends.
@@ -76,40 +77,6 @@ func toUTF8(data []byte) []byte {
 		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
 	}
 	return data
-}
-
-// parseYAML returns the top node of a document, less any characters that YAML forbids.
-func parseYAML(data []byte) (*yaml.Node, error) {
-	var document yaml.Node
-	if err := yaml.NewDecoder(strings.NewReader(printable(string(data)))).Decode(&document); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	if len(document.Content) == 0 {
-		return &document, nil
-	}
-	return document.Content[0], nil
-}
-
-// collectDocument reads YAML of any layout, at the price of holding its whole tree.
-func collectDocument(data []byte) (*collector, error) {
-	top, err := parseYAML(data)
-	if err != nil {
-		return nil, fmt.Errorf("it is not valid YAML: %w", err)
-	}
-	c, found := newCollector(len(data)), false
-	for key, entries := range pairs(top) {
-		if !strings.EqualFold(key, "entries") || !is(entries, yaml.MappingNode) || entries.Alias != nil && found {
-			continue
-		}
-		found = true
-		for chart, list := range pairs(entries) {
-			c.addAll(chart, list)
-		}
-	}
-	if !found {
-		return nil, errNoEntries
-	}
-	return c, nil
 }
 
 // collector gathers the good entries and counts the bad.
