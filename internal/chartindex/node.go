@@ -2,6 +2,7 @@ package chartindex
 
 import (
 	"iter"
+	"maps"
 	"strings"
 	"unicode"
 
@@ -106,10 +107,7 @@ func pairs(n *yaml.Node) iter.Seq2[string, *yaml.Node] {
 
 // mapping returns a mapping's values by key. The last of a repeated key wins, and << fills the gaps.
 func mapping(n *yaml.Node) map[string]*yaml.Node {
-	values := map[string]*yaml.Node{}
-	for key, value := range pairs(n) {
-		values[key] = value
-	}
+	values := maps.Collect(pairs(n))
 	merged := items(values["<<"])
 	delete(values, "<<")
 	for _, base := range merged {

@@ -39,11 +39,11 @@ const (
 func middle(lines string) string { return strings.Replace(plain, "description: middle", lines, 1) }
 
 func bomb() string {
-	lines := "a0: &a0 [x, x, x, x, x, x, x, x]"
+	lines := []string{"a0: &a0 [x, x, x, x, x, x, x, x]"}
 	for i := range 12 {
-		lines += fmt.Sprintf("\n    a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8))
+		lines = append(lines, fmt.Sprintf("a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8)))
 	}
-	return lines
+	return strings.Join(lines, "\n    ")
 }
 
 var forms = map[string]struct {
@@ -59,6 +59,7 @@ var forms = map[string]struct {
 	"control":          {middle("description: a\x01\x7f\xff\u0085b"), everything, 0},
 	"unindented quote": {middle("description: \"a\nb\""), everything, 0},
 	"syntax error":     {middle("description: a: b"), lessMiddle, 1},
+	"tab":              {middle("\n\thome: a"), lessMiddle, 1},
 	"open quote":       {middle(`description: "a`), lessMiddle, 1},
 	"stray setting":    {middle("description: a\nnote: b"), everything, 0},
 	"damaged name":     {strings.Replace(plain, "db:", "db", 1), everything, 1},
