@@ -39,7 +39,7 @@ linters:
             - $gostd
             - github.com/larder-cache/larder/api/digest
         bottom:
-          files: ["**/internal/catalog/*.go", "**/store/*.go", "**/fetch/*.go", "!$test"]
+          files: ["**/internal/catalog/*.go", "**/store/*.go", "**/fetch/*.go", "**/internal/chartindex/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/larder-cache/larder/api/digest
@@ -70,6 +70,15 @@ linters:
             - golang.org/x/sys/unix
             - github.com/larder-cache/larder/api/digest
             - github.com/larder-cache/larder/internal/filestamp
+        oci:
+          files: ["**/internal/oci/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/larder-cache/larder/api/digest
+            - github.com/larder-cache/larder/fetch
+          deny:
+            - pkg: github.com/larder-cache/larder
+              desc: oci only speaks to registries, through fetch
         helm:
           files: ["**/internal/helm/*.go", "!$test"]
           list-mode: lax

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/larder-cache/larder/internal/cache"
@@ -32,7 +33,7 @@ func (s *Service) startBackground() {
 			return s.cache.Scrub(ctx, s.config.ScrubInterval)
 		})
 		s.everyOnOneReplica("drift", min(s.config.DriftInterval, 10*time.Minute), func(ctx context.Context) error {
-			return s.cache.CheckDrift(ctx, s.config.DriftInterval)
+			return errors.Join(s.cache.CheckDrift(ctx, s.config.DriftInterval), s.mirror.CheckDrift(ctx, s.config.DriftInterval))
 		})
 	})
 }

@@ -52,6 +52,8 @@ type Config struct {
 	MaxSize int64
 	// DiskCacheSize bounds the copies, in DataDir, of blobs read from remote storage. Negative: none. Default: 10 GiB.
 	DiskCacheSize int64
+	// IndexTTL is how long a mirror serves a chart index without asking its origin. Default: a minute.
+	IndexTTL time.Duration
 	// ScrubInterval is how often each blob is hashed in the background. Default: 30 days.
 	ScrubInterval time.Duration
 	// DriftInterval is how often each pinned URL is asked whether it still serves its hash. Default: a day.
@@ -100,6 +102,7 @@ func (c Config) complete() (Config, error) {
 		orDefault(&c.KeepRevisions, 10, "--keep-revisions"),
 		orDefault(&c.Retain, 30*24*time.Hour, "--retain"),
 		orDefault(&c.MaxSize, 0, "--max-size"),
+		orDefault(&c.IndexTTL, time.Minute, "--index-ttl"),
 		orDefault(&c.ScrubInterval, 30*24*time.Hour, "--scrub-interval"),
 		orDefault(&c.DriftInterval, 24*time.Hour, "--drift-interval"),
 	)

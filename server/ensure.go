@@ -82,7 +82,11 @@ func (s *Service) await(r *http.Request, ticket *batch.Ticket, wait time.Duratio
 	}
 	b, err := ticket.Wait(r.Context(), patience.Done())
 	for i, a := range b.Artifacts {
-		if !a.SHA256.IsZero() {
+		switch {
+		case a.SHA256.IsZero():
+		case a.RepoID != "" && a.Chart == "":
+			b.Artifacts[i].DownloadURL = s.mirrorURL(r, a.RepoID)
+		default:
 			b.Artifacts[i].DownloadURL = s.downloadURL(r, a.SHA256, a.Filename)
 		}
 	}

@@ -55,6 +55,14 @@ var leastRoles = map[string]string{
 	"GET /v1/sources":                    "read",
 	"GET /v1/status":                     "read",
 
+	"GET /v1/repos":               "read",
+	"GET /helm/{name}/index.yaml": "read",
+	"GET /helm/{name}/charts/{chart}/{version}/{filename}":         "read",
+	"HEAD /helm/{name}/charts/{chart}/{version}/{filename}":        "read",
+	"GET /v1/sets/{set}/helm/index.yaml":                           "read",
+	"GET /v1/sets/{set}/helm/charts/{chart}/{version}/{filename}":  "read",
+	"HEAD /v1/sets/{set}/helm/charts/{chart}/{version}/{filename}": "read",
+
 	"POST /v1/ensure": "fetch",
 
 	"PUT /v1/blobs/{sha256}":       "write",
@@ -63,6 +71,8 @@ var leastRoles = map[string]string{
 
 	"DELETE /v1/sets/{set}":     "admin",
 	"DELETE /v1/blobs/{sha256}": "admin",
+	"POST /v1/repos/{name}":     "admin",
+	"DELETE /v1/repos/{name}":   "admin",
 	"POST /v1/gc":               "admin",
 	"POST /v1/check":            "admin",
 	"GET /v1/tokens":            "admin",

@@ -37,6 +37,7 @@ func (s *Service) getMetrics(w http.ResponseWriter, r *http.Request) error {
 		s.metrics.Blobs.Set(float64(t.Blobs))
 		s.metrics.StoredBytes.Set(float64(t.Size))
 		s.metrics.FaultyBlobs.Set(float64(t.Faulty))
+		s.metrics.StaleIndexes.Set(float64(t.StaleIndexes))
 		s.metrics.DriftedURLs.Set(float64(t.Drifted))
 	}
 	promhttp.HandlerFor(s.metrics.Registry, promhttp.HandlerOpts{}).ServeHTTP(w, r)

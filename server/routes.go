@@ -46,6 +46,14 @@ func (s *Service) routes() []route {
 		{http.MethodPost, "/v1/import", roleWrite, s.importSet},
 		{download, "/v1/sets/{set}/files/{name}", roleRead, s.getSetFile},
 
+		{http.MethodGet, "/v1/repos", roleRead, s.listRepos},
+		{http.MethodPost, "/v1/repos/{name}", roleAdmin, s.addRepo},
+		{http.MethodDelete, "/v1/repos/{name}", roleAdmin, s.removeRepo},
+		{http.MethodGet, "/helm/{name}/index.yaml", roleRead, s.getIndex},
+		{download, "/helm/{name}/charts/{chart}/{version}/{filename}", roleRead, s.getChart},
+		{http.MethodGet, "/v1/sets/{set}/helm/index.yaml", roleRead, s.getSetIndex},
+		{download, "/v1/sets/{set}/helm/charts/{chart}/{version}/{filename}", roleRead, s.getSetChart},
+
 		{http.MethodGet, "/v1/tokens", roleAdmin, s.listTokens},
 		{http.MethodPost, "/v1/tokens", roleAdmin, s.createToken},
 		{http.MethodDelete, "/v1/tokens/{name}", roleAdmin, s.revokeToken},

@@ -23,7 +23,9 @@ import (
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/diskcache"
+	"github.com/larder-cache/larder/internal/helm"
 	"github.com/larder-cache/larder/internal/metrics"
+	"github.com/larder-cache/larder/internal/oci"
 	"github.com/larder-cache/larder/internal/version"
 	"github.com/larder-cache/larder/store"
 )
@@ -35,6 +37,7 @@ type Service struct {
 	metrics *metrics.Metrics
 	catalog *catalog.Catalog
 	cache   *cache.Cache
+	mirror  *helm.Mirror
 	batches *batch.Runner
 	auth    *authenticator
 	links   linker
@@ -144,7 +147,9 @@ func (s *Service) wire(ctx context.Context) error {
 	}
 	s.closeWith(s.cache.Close)
 
-	s.batches = batch.NewRunner(s.catalog, s.cache, s.metrics, s.log)
+	s.mirror = helm.New(helm.Config{Catalog: s.catalog, Cache: s.cache, Registry: oci.New(fetcher), Log: s.log, IndexTTL: config.IndexTTL})
+	s.closeWith(s.mirror.Close)
+	s.batches = batch.NewRunner(s.catalog, s.cache, s.mirror, s.metrics, s.log)
 	s.closeWith(s.batches.Close)
 
 	s.auth = newAuthenticator(s.catalog, config.AdminToken)

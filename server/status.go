@@ -26,7 +26,7 @@ func (s *Service) getStatus(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusOK, api.Status{
 		Version: version.String(), Catalog: s.catalog.Kind(), Storage: s.storageKind(),
 		Blobs: t.Blobs, Size: t.Size, Sources: t.Sources, Sets: t.Sets, RunningBatches: t.RunningBatches,
-		FaultyBlobs: t.Faulty, DriftedURLs: t.Drifted,
+		FaultyBlobs: t.Faulty, DriftedURLs: t.Drifted, Repos: t.Repos, StaleIndexes: t.StaleIndexes,
 	})
 }
 

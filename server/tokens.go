@@ -14,7 +14,10 @@ import (
 	"github.com/larder-cache/larder/internal/catalog"
 )
 
-var tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
+// plainName is the form of the name of a token or a repository, and plainNameRule says so.
+const plainNameRule = "must be up to 64 letters, digits and . _ @ -, beginning with a letter or digit"
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
 
 func showToken(t catalog.Token) api.Token {
 	return api.Token{Name: t.Name, Role: api.Role(t.Role), Prefix: t.Prefix, CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt}
@@ -22,8 +25,8 @@ func showToken(t catalog.Token) api.Token {
 
 func checkToken(req api.TokenRequest) (lifetime time.Duration, bad []api.FieldError) {
 	fault := func(pointer, detail string) { bad = append(bad, api.FieldError{Pointer: pointer, Detail: detail}) }
-	if !tokenName.MatchString(req.Name) {
-		fault("/name", "must be up to 64 letters, digits and . _ @ -, beginning with a letter or digit")
+	if !plainName.MatchString(req.Name) {
+		fault("/name", plainNameRule)
 	}
 	if !req.Role.Valid() {
 		fault("/role", "must be read, fetch, write or admin")
@@ -87,7 +90,7 @@ func (s *Service) listTokens(w http.ResponseWriter, r *http.Request) error {
 func (s *Service) revokeToken(w http.ResponseWriter, r *http.Request) error {
 	name := param(r, "name")
 	err := catalog.ErrNotFound
-	if tokenName.MatchString(name) {
+	if plainName.MatchString(name) {
 		err = s.catalog.RevokeToken(r.Context(), name)
 	}
 	if errors.Is(err, catalog.ErrNotFound) {

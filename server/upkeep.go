@@ -14,7 +14,7 @@ import (
 func (s *Service) collect(ctx context.Context, r cache.Retention, dryRun bool) (api.Collection, error) {
 	report, err := s.cache.Collect(ctx, r, dryRun)
 	if !dryRun {
-		err = cmp.Or(err, s.catalog.ExpireBatches(ctx, batchLifetime))
+		err = cmp.Or(err, s.catalog.ExpireBatches(ctx, batchLifetime), s.catalog.ExpireRepos(ctx, s.config.Retain))
 	}
 	return report, err
 }

@@ -49,11 +49,19 @@ func checkName(name string) error {
 
 // sameness is equal for artifacts that count once in a set.
 type sameness struct {
-	url    string
-	digest digest.Digest
+	address string
+	digest  digest.Digest
 }
 
-func (it item) sameness() sameness { return sameness{it.URL().Source(), it.Digest} }
+func (it item) sameness() sameness { return sameness{it.address(), it.Digest} }
+
+// address says where an item comes from, in a form that no other place shares.
+func (it item) address() string {
+	if it.ref.ID != "" {
+		return strings.Join([]string{it.ref.ID, it.ref.Chart, it.ref.Version}, " ")
+	}
+	return it.URL().Source()
+}
 
 // checkUnique refuses one name given to two different artifacts.
 func checkUnique(items []item, bad *faults) {
@@ -109,16 +117,21 @@ func deriveNames(items []item) {
 func (it item) candidate(round int) string {
 	u := it.URL()
 	base := cmp.Or(u.Filename(), fetch.CleanFilename(u.Host()))
-	if u.IsZero() || checkName(base) != nil {
+	if it.ref.ID != "" {
+		// A chart's name has no version in it, so that an upgrade is a change rather than a removal and an addition.
+		_, place, _ := strings.Cut(strings.Split(it.ref.URL, "?")[0], "://")
+		base = cmp.Or(it.ref.Chart, fetch.CleanFilename(strings.ReplaceAll(place, "/", "-")))
+	}
+	if checkName(base) != nil {
 		base = it.Digest.String()
 	}
 	switch round {
 	case 0:
 		return base
 	case 1:
-		return withSuffix(base, digest.Of([]byte(u.Source())).String()[:8])
+		return withSuffix(base, digest.Of([]byte(it.address())).String()[:8])
 	default:
-		return withSuffix(base, digest.Of([]byte(u.Source() + it.Digest.String())).String()[:32])
+		return withSuffix(base, digest.Of([]byte(it.address() + it.Digest.String())).String()[:32])
 	}
 }
 

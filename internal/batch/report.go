@@ -26,8 +26,9 @@ func (r *run) results() []api.Result {
 
 func (it item) result(o cache.Outcome, download *cache.Download) api.Result {
 	result := api.Result{
-		Name:     it.name,
-		URL:      it.URL().String(),
+		Name: it.name,
+		URL:  it.URL().String(),
+		Repo: it.ref.Repo.String(), RepoID: it.ref.ID, Chart: it.ref.Chart, Version: it.ref.Version,
 		Status:   o.Status,
 		Error:    o.Failure,
 		Warnings: append([]api.Warning{}, o.Warnings...),

@@ -9,6 +9,7 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/helm"
 )
 
 // The limits of a request.
@@ -28,6 +29,7 @@ type Request struct {
 // item is one artifact of a request.
 type item struct {
 	cache.Artifact
+	ref      helm.Ref // zero unless it is a chart or an index
 	name     string
 	optional bool
 	floating bool
@@ -92,10 +94,12 @@ func parseItem(a api.Artifact, i int, bad *faults) item {
 		bad.addAt(i, "/name", checkName(a.Name))
 	}
 	switch {
+	case a.Repo != "" || a.Chart != "" || a.Version != "":
+		it.ref = parseRef(a, i, bad)
 	case a.URL == "" && len(a.Mirrors) > 0:
 		bad.addAt(i, "/mirrors", errors.New("mirrors need a url to stand in for"))
 	case a.URL == "" && !it.Pinned():
-		bad.addAt(i, "", errors.New("an artifact needs a url, a sha256 or both"))
+		bad.addAt(i, "", errors.New("an artifact needs a url, a sha256 or both; or a repo"))
 	case len(a.Mirrors) > maxMirrors:
 		bad.addAt(i, "/mirrors", fmt.Errorf("%d mirrors are more than the %d that an artifact may have", len(a.Mirrors), maxMirrors))
 	case a.URL != "":
@@ -109,4 +113,27 @@ func parseItem(a api.Artifact, i int, bad *faults) item {
 		}
 	}
 	return it
+}
+
+func parseRef(a api.Artifact, i int, bad *faults) helm.Ref {
+	ref := helm.Ref{Chart: a.Chart, Version: a.Version}
+	var err error
+	if a.Repo == "" {
+		bad.addAt(i, "/repo", errors.New("a chart needs a repo"))
+	} else if ref.Repo, err = helm.ParseRepo(a.Repo); err != nil {
+		bad.addAt(i, "/repo", err)
+	}
+	if a.URL != "" || len(a.Mirrors) > 0 {
+		bad.addAt(i, "/url", errors.New("a chart's repo says where it is, so it takes no url or mirrors"))
+	}
+	switch {
+	case a.Chart != "" || a.Version != "":
+		bad.addAt(i, "/chart", helm.CheckChart(a.Chart))
+		bad.addAt(i, "/version", helm.CheckVersion(a.Version))
+	case ref.IsRegistry():
+		bad.addAt(i, "/chart", errors.New("a registry has no index, so an oci:// repo needs a chart and a version"))
+	case !a.SHA256.IsZero():
+		bad.addAt(i, "/sha256", errors.New("a repository's index changes, so it cannot be pinned; pin its charts"))
+	}
+	return ref
 }

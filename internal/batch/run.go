@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/helm"
 )
 
 // A run is this process's turn at a batch.
@@ -25,7 +27,9 @@ type run struct {
 
 	// Equal items share one artifact: items[i] is artifacts[shared[i]].
 	artifacts []cache.Artifact
+	refs      []helm.Ref // of artifacts
 	shared    []int
+	charts    *helm.Session
 
 	progress  sync.Mutex
 	outcomes  []cache.Outcome   // of artifacts
@@ -38,17 +42,24 @@ type run struct {
 
 func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) *run {
 	run := &run{Runner: r, record: record, lease: lease, items: items, shared: make([]int, len(items)), ended: make(chan struct{})}
-	index := make(map[cache.Identity]int, len(items))
+	type identity struct {
+		cache.Identity
+		helm.Ref
+	}
+	index := make(map[identity]int, len(items))
+	var policy cache.Policy // which all the items of a batch share
 	for i, it := range items {
-		id := it.Identity()
+		id := identity{it.Identity(), it.ref}
+		policy = it.Policy
 		n, ok := index[id]
 		if !ok {
 			n = len(run.artifacts)
 			index[id] = n
-			run.artifacts = append(run.artifacts, it.Artifact)
+			run.artifacts, run.refs = append(run.artifacts, it.Artifact), append(run.refs, it.ref)
 		}
 		run.shared[i] = n
 	}
+	run.charts = r.mirror.ForBatch(policy)
 	run.outcomes = make([]cache.Outcome, len(run.artifacts))
 	run.downloads = make([]*cache.Download, len(run.artifacts))
 	return run
@@ -62,6 +73,7 @@ func (r *run) execute(ctx context.Context) {
 	defer stopReports()
 
 	outcomes := r.cache.Hits(ctx, r.artifacts)
+	r.charts.Review(ctx, r.refs, outcomes)
 	r.progress.Lock()
 	r.outcomes = outcomes
 	r.progress.Unlock()
@@ -101,7 +113,7 @@ func (r *run) fetchUndecided(ctx context.Context) {
 	queues := map[string][]int{}
 	for i, o := range r.outcomes {
 		if !o.Decided() {
-			host := r.artifacts[i].URL().Host()
+			host := cmp.Or(r.refs[i].ID, r.artifacts[i].URL().Host())
 			queues[host] = append(queues[host], i)
 		}
 	}
@@ -123,12 +135,20 @@ func (r *run) fetch(ctx context.Context, i int) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	download := r.cache.Fetch(r.artifacts[i])
-	r.progress.Lock()
-	r.downloads[i] = download
-	r.progress.Unlock()
-
-	outcome, err := download.Wait(ctx)
+	watch := func(download *cache.Download) {
+		r.progress.Lock()
+		defer r.progress.Unlock()
+		r.downloads[i] = download
+	}
+	var outcome cache.Outcome
+	var err error
+	if ref := r.refs[i]; ref.ID != "" {
+		outcome = r.charts.Ensure(ctx, ref, r.artifacts[i].Digest, watch)
+	} else {
+		download := r.cache.Fetch(r.artifacts[i])
+		watch(download)
+		outcome, err = download.Wait(ctx)
+	}
 	r.progress.Lock()
 	r.outcomes[i], r.downloads[i] = outcome, nil
 	r.progress.Unlock()
@@ -199,6 +219,7 @@ func (r *run) entries(results []api.Result) []catalog.Entry {
 			it := r.items[i]
 			entries = append(entries, catalog.Entry{
 				Name: a.Name, URL: it.URL().Source(), Pinned: it.Pinned() && !it.floating, Digest: a.SHA256, Size: a.Size, Filename: a.Filename,
+				Repo: it.ref.URL, Chart: it.ref.Chart, Version: it.ref.Version,
 			})
 		}
 	}

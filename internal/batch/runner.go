@@ -13,6 +13,7 @@ import (
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/helm"
 	"github.com/larder-cache/larder/internal/metrics"
 )
 
@@ -20,6 +21,7 @@ import (
 type Runner struct {
 	catalog *catalog.Catalog
 	cache   *cache.Cache
+	mirror  *helm.Mirror
 	metrics *metrics.Metrics
 	log     *slog.Logger
 
@@ -31,9 +33,9 @@ type Runner struct {
 	runs    map[string]*run
 }
 
-// NewRunner returns a runner, which must be closed before the cache and the catalog.
-func NewRunner(cat *catalog.Catalog, c *cache.Cache, m *metrics.Metrics, log *slog.Logger) *Runner {
-	r := &Runner{catalog: cat, cache: c, metrics: m, log: log, runs: map[string]*run{}}
+// NewRunner returns a runner, which must be closed before the mirror, the cache and the catalog.
+func NewRunner(cat *catalog.Catalog, c *cache.Cache, mirror *helm.Mirror, m *metrics.Metrics, log *slog.Logger) *Runner {
+	r := &Runner{catalog: cat, cache: c, mirror: mirror, metrics: m, log: log, runs: map[string]*run{}}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	return r
 }

@@ -26,11 +26,11 @@ func store(req Request, by Caller) ([]byte, error) {
 	s.Request.Artifacts = slices.Clone(req.wire.Artifacts)
 	for i, it := range req.items {
 		a := &s.Request.Artifacts[i]
-		a.Name, a.URL, a.Mirrors = it.name, it.URL().Source(), nil
+		a.Name, a.URL, a.Mirrors, a.Repo = it.name, it.URL().Source(), nil, it.ref.URL
 		for _, u := range it.URLs[min(1, len(it.URLs)):] {
 			a.Mirrors = append(a.Mirrors, u.Source())
 		}
-		if slices.ContainsFunc(it.URLs, fetch.URL.HasUserInfo) {
+		if slices.ContainsFunc(it.URLs, fetch.URL.HasUserInfo) || it.ref.HasUserInfo() {
 			s.HadUserInfo = append(s.HadUserInfo, i)
 		}
 	}

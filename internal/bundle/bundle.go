@@ -29,5 +29,8 @@ type artifact struct {
 	SHA256   digest.Digest `json:"sha256"`
 	Size     int64         `json:"size"`
 	Filename string        `json:"filename"`
+	Repo     string        `json:"repo,omitempty"`
+	Chart    string        `json:"chart,omitempty"`
+	Version  string        `json:"version,omitempty"`
 	Uploaded bool          `json:"uploaded,omitempty"`
 }

@@ -68,12 +68,20 @@ func describe(ctx context.Context, cat *catalog.Catalog, set string, number int)
 		if !ok {
 			return m, &api.Failure{Code: api.CodeNotCached, Message: fmt.Sprintf("the blob of %q is lost or damaged; try: larder check --repair", e.Name)}
 		}
-		if fetch.Mask(e.URL) != e.URL {
-			e.URL = "" // It holds a secret, and is of no use without it.
+		m.Artifacts[i] = artifact{
+			Name: e.Name, URL: unlessSecret(e.URL), Pinned: e.Pinned, SHA256: e.Digest, Size: e.Size, Filename: e.Filename,
+			Repo: unlessSecret(e.Repo), Chart: e.Chart, Version: e.Version, Uploaded: b.Uploaded,
 		}
-		m.Artifacts[i] = artifact{Name: e.Name, URL: e.URL, Pinned: e.Pinned, SHA256: e.Digest, Size: e.Size, Filename: e.Filename, Uploaded: b.Uploaded}
 	}
 	return m, nil
+}
+
+// unlessSecret drops a URL that holds a secret, since it is of no use without it.
+func unlessSecret(url string) string {
+	if fetch.Mask(url) != url {
+		return ""
+	}
+	return url
 }
 
 func add(archive *tar.Writer, name string, size int64, content io.Reader) error {

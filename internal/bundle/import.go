@@ -3,6 +3,7 @@ package bundle
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -18,6 +19,7 @@ import (
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/helm"
 )
 
 const maxManifestSize = 64 << 20
@@ -100,12 +102,28 @@ func parse(text []byte) (m manifest, err error) {
 			return m, fmt.Errorf("/artifacts/%d needs a name of its own, a sha256 and a plain file name", i)
 		}
 		named[a.Name] = true
+		if err := checkChart(&m.Artifacts[i]); err != nil {
+			return m, fmt.Errorf("/artifacts/%d: %w", i, err)
+		}
 		asBatch.Artifacts = append(asBatch.Artifacts, api.Artifact{Name: a.Name, URL: a.URL, SHA256: a.SHA256})
 	}
 	if _, bad := batch.Parse(asBatch); len(bad) > 0 {
 		return m, fmt.Errorf("%s: %s", bad[0].Pointer, bad[0].Detail)
 	}
 	return m, nil
+}
+
+// checkChart checks what an artifact says of a chart, and normalises its repository.
+func checkChart(a *artifact) (err error) {
+	if a.Repo != "" {
+		var repo helm.Repo
+		repo, err = helm.ParseRepo(a.Repo)
+		a.Repo = repo.URL
+	}
+	if a.Chart != "" || a.Version != "" {
+		err = cmp.Or(err, helm.CheckChart(a.Chart), helm.CheckVersion(a.Version))
+	}
+	return err
 }
 
 // Set returns the name of the set that was exported.
@@ -148,7 +166,10 @@ func (r *Reader) Store(ctx context.Context, c *cache.Cache) ([]catalog.Entry, er
 			return nil, malformed("it lacks the blob of %q; was it cut short?", a.Name)
 		}
 		u, _ := fetch.ParseURL(a.URL) // It is valid or, if empty, zero.
-		entries[i] = catalog.Entry{Name: a.Name, URL: u.Source(), Pinned: a.Pinned, Digest: a.SHA256, Size: size, Filename: a.Filename}
+		entries[i] = catalog.Entry{
+			Name: a.Name, URL: u.Source(), Pinned: a.Pinned, Digest: a.SHA256, Size: size, Filename: a.Filename,
+			Repo: a.Repo, Chart: a.Chart, Version: a.Version,
+		}
 	}
 	return entries, nil
 }

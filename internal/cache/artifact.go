@@ -1,6 +1,8 @@
 package cache
 
 import (
+	"context"
+	"io"
 	"strings"
 
 	"github.com/larder-cache/larder/api"
@@ -15,6 +17,9 @@ type Artifact struct {
 	URLs   []fetch.URL
 	Digest digest.Digest
 	Policy
+	// Open, if not nil, is the way to the bytes of a pinned artifact whose URL a plain GET does not open.
+	// Its errors, and those of reading, are a [*fetch.Error].
+	Open func(context.Context) (body io.ReadCloser, size int64, err error)
 }
 
 // Policy is how a caller wants artifacts treated.
@@ -23,7 +28,9 @@ type Policy struct {
 	VerifyURL bool
 	// AllowStale takes what an unpinned URL last served when its origin fails.
 	AllowStale bool
-	Spender    fetch.Spender
+	// WeakValidators lets a weak ETag say that nothing has changed, which is enough for an index.
+	WeakValidators bool
+	Spender        fetch.Spender
 }
 
 // Pinned reports whether a has a hash.

@@ -164,6 +164,9 @@ func (c *Cache) whyKept(ctx context.Context, b catalog.Blob) error {
 		return err
 	}
 	why := fmt.Sprintf("was lately reported present, and is promised for another %s", max(b.Kept.Round(time.Second), time.Second))
+	if b.Kept <= 0 {
+		why = "is the last good index of a chart repository"
+	}
 	if len(keepers) > 0 {
 		names := make([]string, len(keepers))
 		for i, r := range keepers {
@@ -171,5 +174,5 @@ func (c *Cache) whyKept(ctx context.Context, b catalog.Blob) error {
 		}
 		why = "is in a kept revision: " + strings.Join(names, ", ")
 	}
-	return &api.Failure{Code: api.CodeConflict, Message: fmt.Sprintf("%s %s", b.Digest, why), Retryable: len(keepers) == 0}
+	return &api.Failure{Code: api.CodeConflict, Message: fmt.Sprintf("%s %s", b.Digest, why), Retryable: len(keepers) == 0 && b.Kept > 0}
 }

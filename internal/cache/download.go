@@ -49,7 +49,7 @@ func (c *Cache) resolve(ctx context.Context, d *Download) Outcome {
 		outcome, err = c.repair(ctx, d, f)
 	}
 	if err != nil {
-		return c.fallBack(ctx, d.artifact, asFailure(err))
+		return c.FallBack(ctx, d.artifact, AsFailure(err))
 	}
 	return outcome
 }

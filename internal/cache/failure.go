@@ -33,9 +33,14 @@ var codes = map[fetch.Kind]api.Code{
 	fetch.Storage:  api.CodeStorageError,
 }
 
-// originFailure explains why u did not give the bytes wanted.
-func (c *Cache) originFailure(ctx context.Context, u fetch.URL, want digest.Digest, e *fetch.Error) *api.Failure {
-	f := &api.Failure{Code: codes[e.Kind], URL: u.String(), Message: fmt.Sprintf("%s: %v", u, e), Retryable: e.Retryable}
+// OriginFailure is the failure of an artifact whose origin, shown as url, failed with e.
+func OriginFailure(url string, e *fetch.Error) *api.Failure {
+	return &api.Failure{Code: codes[e.Kind], URL: url, Message: fmt.Sprintf("%s: %v", url, e), Retryable: e.Retryable}
+}
+
+// explain says why u did not give the bytes wanted.
+func (c *Cache) explain(ctx context.Context, u fetch.URL, want digest.Digest, e *fetch.Error) *api.Failure {
+	f := OriginFailure(u.String(), e)
 	if e.Kind != fetch.Mismatch {
 		return f
 	}
@@ -67,8 +72,8 @@ func joinFailures(failures []*api.Failure) *api.Failure {
 	return &joined
 }
 
-// asFailure returns the failure that err is or, if it is none, calls it a storage error.
-func asFailure(err error) *api.Failure {
+// AsFailure returns the failure that err is or, if it is none, calls it a storage error.
+func AsFailure(err error) *api.Failure {
 	if f, ok := errors.AsType[*api.Failure](err); ok {
 		return f
 	}

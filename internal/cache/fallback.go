@@ -9,8 +9,8 @@ import (
 	"github.com/larder-cache/larder/internal/catalog"
 )
 
-// fallBack answers an artifact whose origin has failed from what is held, where the artifact allows that.
-func (c *Cache) fallBack(ctx context.Context, a Artifact, f *api.Failure) Outcome {
+// FallBack answers an artifact whose origin has failed from what is held, where the artifact allows that.
+func (c *Cache) FallBack(ctx context.Context, a Artifact, f *api.Failure) Outcome {
 	unreachable := f.Code == api.CodeOriginError
 	switch {
 	case a.Pinned() && a.VerifyURL && (unreachable || f.Code == api.CodeOriginDenied):
@@ -41,11 +41,16 @@ func (c *Cache) stale(ctx context.Context, a Artifact, f *api.Failure) Outcome {
 	if err != nil {
 		return failed(storageFailure(err))
 	}
-	outcome.Warnings = []api.Warning{{
-		Code:    api.CodeStale,
-		Message: fmt.Sprintf("these are the bytes served on %s, since the origin now fails: %s", from.CheckedAt.Format(time.DateTime+" MST"), f.Message),
-	}}
+	outcome.Warnings = []api.Warning{Stale(from.CheckedAt, f.Message)}
 	return outcome
+}
+
+// Stale warns that bytes are those of an earlier time, and why.
+func Stale(from time.Time, why string) api.Warning {
+	return api.Warning{
+		Code:    api.CodeStale,
+		Message: fmt.Sprintf("these are the bytes served on %s, since the origin now fails: %s", from.Format(time.DateTime+" MST"), why),
+	}
 }
 
 // unverified warns that a blob is held for a URL that has never been seen to serve it. That is how

@@ -104,7 +104,7 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 		if !ok {
 			return outcome, err
 		}
-		failure := c.originFailure(ctx, u, a.Digest, e)
+		failure := c.explain(ctx, u, a.Digest, e)
 		c.log.WarnContext(ctx, "download failed", "code", failure.Code, "error", failure.Message)
 		if e.Kind == fetch.Storage || e.Kind == fetch.Mismatch && i == 0 && a.VerifyURL {
 			return Outcome{}, failure
@@ -116,7 +116,7 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 
 // downloadFrom asks one URL: conditionally, if the artifact is unpinned and what the URL last served is held.
 func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Download, u fetch.URL) (Outcome, error) {
-	req := fetch.Request{URL: u, Digest: d.artifact.Digest, Spender: d.artifact.Spender, Progress: d.setProgress}
+	req := fetch.Request{URL: u, Digest: d.artifact.Digest, Spender: d.artifact.Spender, WeakValidators: d.artifact.WeakValidators, Progress: d.setProgress}
 	var last catalog.Blob
 	if !d.artifact.Pinned() {
 		var err error
@@ -124,7 +124,7 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Downlo
 			return Outcome{}, err
 		}
 	}
-	result, err := c.fetcher.Fetch(ctx, req)
+	result, err := c.ask(ctx, d, req)
 	if err == nil && result.File == nil {
 		last.Key = ""
 		done, commitErr := c.catalog.Commit(ctx, lease, last, sourceOf(u, result))
@@ -149,6 +149,13 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Downlo
 	}
 	c.log.InfoContext(ctx, "fetched", "url", u.String(), "sha256", b.Digest, "size", b.Size)
 	return Outcome{Status: api.ResultFetched, Blob: b, Filename: filename}, nil
+}
+
+func (c *Cache) ask(ctx context.Context, d *Download, req fetch.Request) (fetch.Result, error) {
+	if d.artifact.Open != nil {
+		return c.receiveStream(ctx, d)
+	}
+	return c.fetcher.Fetch(ctx, req)
 }
 
 // step logs how far the owner of a lease has come.

@@ -74,7 +74,7 @@ func (c *Cache) refetch(ctx context.Context, d *Download, b catalog.Blob) error 
 		policy := Policy{Spender: fetch.Spender{Any: i < len(seen)}}
 		outcome, err := c.miss(ctx, &Download{artifact: Artifact{URLs: []fetch.URL{u}, Digest: b.Digest, Policy: policy}})
 		if err != nil {
-			outcome.Failure = asFailure(err)
+			outcome.Failure = AsFailure(err)
 		}
 		if outcome.Failure == nil {
 			c.log.InfoContext(ctx, "blob is repaired", "sha256", b.Digest)

@@ -9,7 +9,8 @@ import (
 )
 
 // unclaimed is the condition under which a row of blobs may be condemned.
-const unclaimed = `keep_until <= {now} AND NOT EXISTS (SELECT 1 FROM entries WHERE entries.digest = blobs.digest)`
+const unclaimed = `keep_until <= {now} AND NOT EXISTS (SELECT 1 FROM entries WHERE entries.digest = blobs.digest)
+	AND NOT EXISTS (SELECT 1 FROM repos WHERE index_digest = blobs.digest)`
 
 // A Candidate is a blob that nothing kept when it was read.
 type Candidate struct {
@@ -59,7 +60,7 @@ func condemnLocked(ctx context.Context, tx session, locked []digest.Digest) ([]B
 	return taken, tx.exec(ctx, `INSERT INTO loose_objects (object_key, lease_token) SELECT value, '' FROM {strings}($1)`, list(keys))
 }
 
-// ErrKept says that a blob is in a kept revision, or within its grace period.
+// ErrKept says that a blob is in a kept revision, is a repository's last good index, or is within its grace period.
 var ErrKept = errors.New("the blob is kept")
 
 // Remove condemns one blob, even an upload. It returns the blob's record beside ErrKept too.

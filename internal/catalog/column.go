@@ -25,6 +25,14 @@ func (h hash) Scan(src any) error {
 	return err
 }
 
+// optional is the column that hash reads back as d.
+func optional(d digest.Digest) string {
+	if d.IsZero() {
+		return ""
+	}
+	return d.String()
+}
+
 // instant scans a column of milliseconds since 1970. Zero gives the zero time.
 type instant struct{ to *time.Time }
 

@@ -27,16 +27,16 @@ type Drift struct {
 	Since, CheckedAt time.Time
 }
 
-// pinnedNow selects from the entries of current revisions that have both a URL and a hash.
-const pinnedNow = `sets JOIN entries ON set_name = sets.name AND entries.revision = sets.revision WHERE pinned AND entries.url <> ''`
+// concerns is the condition that a row of drift is about a row of entries.
+const concerns = `entries.digest = drift.digest AND (pinned AND entries.url = drift.url OR chart <> '' AND drift.repo <> '' AND entries.repo = drift.repo)`
 
 // drifted selects the rows of drift that are worth reporting.
-const drifted = `drift WHERE state <> '' AND EXISTS (SELECT 1 FROM ` + pinnedNow + ` AND entries.digest = drift.digest AND entries.url = drift.url)`
+const drifted = `drift WHERE state <> '' AND EXISTS (SELECT 1 FROM ` + currentEntries + ` WHERE ` + concerns + `)`
 
 // DriftDue returns up to limit pinned pairs whose turn has come. A blob younger than age has only just been seen.
 func (c *Catalog) DriftDue(ctx context.Context, age time.Duration, limit int) ([]Pair, error) {
 	return all(ctx, c.read(), func(p *Pair) columns { return columns{&p.URL, hash{&p.Digest}} }, `
-		SELECT DISTINCT entries.url, entries.digest FROM `+pinnedNow+`
+		SELECT DISTINCT entries.url, entries.digest FROM `+currentEntries+` WHERE pinned AND entries.url <> ''
 			AND EXISTS (SELECT 1 FROM blobs WHERE digest = entries.digest AND created_at <= {now} - $1)
 			AND NOT EXISTS (SELECT 1 FROM drift WHERE digest = entries.digest AND url = entries.url AND due_at > {now})
 		LIMIT $2`, age.Milliseconds(), limit)
@@ -44,18 +44,32 @@ func (c *Catalog) DriftDue(ctx context.Context, age time.Duration, limit int) ([
 
 // RecordDrift notes what a pinned URL was found to do, and how long until it is to be asked again.
 func (c *Catalog) RecordDrift(ctx context.Context, d Drift, next time.Duration) error {
-	actual := ""
-	if !d.Actual.IsZero() {
-		actual = d.Actual.String()
-	}
-	return c.write().exec(ctx, `
-		INSERT INTO drift (digest, url_key, url, state, actual, detail, since, checked_at, due_at)
-		VALUES ($1, $2, $3, $4, $5, $6, {now}, {now}, {now} + $7)
+	return recordDrift(ctx, c.write(), d, "", next)
+}
+
+// RecordChartDrift makes drifts all that is known to have drifted in a repository.
+func (c *Catalog) RecordChartDrift(ctx context.Context, repoURL string, drifts []Drift) error {
+	return c.transact(ctx, func(tx session) error {
+		keys := make([]string, len(drifts))
+		for i, d := range drifts {
+			keys[i] = d.Digest.String() + urlKey(d.URL)
+			if err := recordDrift(ctx, tx, d, repoURL, 0); err != nil {
+				return err
+			}
+		}
+		return tx.exec(ctx, `DELETE FROM drift WHERE repo = $1 AND digest || url_key NOT IN (SELECT value FROM {strings}($2))`, repoURL, list(keys))
+	})
+}
+
+func recordDrift(ctx context.Context, s session, d Drift, repoURL string, next time.Duration) error {
+	return s.exec(ctx, `
+		INSERT INTO drift (digest, url_key, url, state, actual, detail, since, checked_at, due_at, repo)
+		VALUES ($1, $2, $3, $4, $5, $6, {now}, {now}, {now} + $7, $8)
 		ON CONFLICT (digest, url_key) DO UPDATE SET
 			since = CASE WHEN drift.state = excluded.state THEN drift.since ELSE excluded.since END,
 			state = excluded.state, actual = excluded.actual, detail = excluded.detail,
 			checked_at = excluded.checked_at, due_at = excluded.due_at`,
-		d.Digest.String(), urlKey(d.URL), d.URL, string(d.State), actual, d.Detail, next.Milliseconds())
+		d.Digest.String(), urlKey(d.URL), d.URL, string(d.State), optional(d.Actual), d.Detail, next.Milliseconds(), repoURL)
 }
 
 // RecordSource notes that a source has served b, outside any miss.
@@ -77,5 +91,5 @@ func (c *Catalog) Drifted(ctx context.Context, skip, limit int) ([]Drift, error)
 
 // ClearDrift forgets the pairs that no kept revision has.
 func (c *Catalog) ClearDrift(ctx context.Context) error {
-	return c.write().exec(ctx, `DELETE FROM drift WHERE NOT EXISTS (SELECT 1 FROM entries WHERE digest = drift.digest AND url = drift.url)`)
+	return c.write().exec(ctx, `DELETE FROM drift WHERE NOT EXISTS (SELECT 1 FROM entries WHERE `+concerns+`)`)
 }

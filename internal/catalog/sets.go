@@ -33,12 +33,18 @@ type Entry struct {
 	Digest   digest.Digest `json:"digest"`
 	Size     int64         `json:"size"`
 	Filename string        `json:"filename"`
+	Repo     string        `json:"repo,omitempty"`
+	Chart    string        `json:"chart,omitempty"`
+	Version  string        `json:"version,omitempty"`
 }
 
-const entryColumns = `entries.name, url, pinned, digest, entries.size, filename`
+const entryColumns = `entries.name, url, pinned, digest, entries.size, filename, repo, chart, version`
+
+// currentEntries selects from the entries of the current revisions.
+const currentEntries = `sets JOIN entries ON set_name = sets.name AND entries.revision = sets.revision`
 
 func (e *Entry) columns() columns {
-	return columns{&e.Name, &e.URL, &e.Pinned, hash{&e.Digest}, &e.Size, &e.Filename}
+	return columns{&e.Name, &e.URL, &e.Pinned, hash{&e.Digest}, &e.Size, &e.Filename, &e.Repo, &e.Chart, &e.Version}
 }
 
 // Sets returns the current revisions of up to limit sets whose names begin with prefix and sort after the given one.
@@ -84,6 +90,6 @@ func readSet(ctx context.Context, s session, set string, number int) (Revision, 
 // Entry returns what a name stands for in a set's current revision, or ErrNotFound.
 func (c *Catalog) Entry(ctx context.Context, set, name string) (Entry, error) {
 	return one(ctx, c.read(), (*Entry).columns, `
-		SELECT `+entryColumns+` FROM sets JOIN entries ON set_name = sets.name AND entries.revision = sets.revision
+		SELECT `+entryColumns+` FROM `+currentEntries+`
 		WHERE sets.name = $1 AND entries.name = $2`, set, name)
 }

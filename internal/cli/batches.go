@@ -62,7 +62,7 @@ func (a *app) fetchAll(ctx context.Context, c *api.Client, asked []gitops.Batch)
 func (a *app) move(ctx context.Context, c *api.Client, req api.EnsureRequest, fetched *api.Batch) (*api.Batch, error) {
 	req.VerifyURLs, req.Artifacts = false, slices.Clone(req.Artifacts)
 	for i, r := range fetched.Artifacts {
-		if artifact := &req.Artifacts[i]; artifact.SHA256.IsZero() && !r.SHA256.IsZero() {
+		if artifact := &req.Artifacts[i]; artifact.URL != "" && artifact.SHA256.IsZero() && !r.SHA256.IsZero() {
 			artifact.SHA256, artifact.Floating = r.SHA256, true
 		}
 	}

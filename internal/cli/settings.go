@@ -52,6 +52,7 @@ func (s *settings) register(flags *pflag.FlagSet) {
 	f.Var(positive(&c.Retain, "DURATION", parseDuration), "retain", "how long a blob that no set keeps may go unused (default 720h)")
 	f.Var(positive(&c.MaxSize, "SIZE", parseSize), "max-size", "total size past which blobs that no set keeps go early (default: no limit)")
 	f.Var(sizeOrOff(&c.DiskCacheSize), "disk-cache", `space for local copies of blobs read from S3, or "off" (default 10GiB)`)
+	f.Var(positive(&c.IndexTTL, "DURATION", parseDuration), "index-ttl", "how long a mirror serves a chart index without asking its origin (default 1m)")
 	f.Var(positive(&c.ScrubInterval, "DURATION", parseDuration), "scrub-interval", "how often each blob is hashed in the background (default 720h)")
 	f.Var(positive(&c.DriftInterval, "DURATION", parseDuration), "drift-interval", "how often each pinned URL is checked for drift (default 24h)")
 	f.Var(choice(&s.logLevel, "debug", "info", "warn", "error"), "log-level", "least level logged (default: info for serve, else error)")

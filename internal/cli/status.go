@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ type statusResult struct {
 	*api.Status
 
 	Drift []api.Drift `json:"drift"`
+	Stale []api.Repo  `json:"stale"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -36,6 +38,10 @@ func (a *app) status(ctx context.Context, c *api.Client, _ []string) error {
 	if result.Drift, err = collect(c.Drift(ctx)); err != nil {
 		return err
 	}
+	if result.Stale, err = collect(c.Repos(ctx)); err != nil {
+		return err
+	}
+	result.Stale = slices.DeleteFunc(result.Stale, func(r api.Repo) bool { return r.Error == "" })
 	return a.show(result, func() {
 		a.stdout.table([][]string{
 			{"blobs", fmt.Sprintf("%d (%s)", s.Blobs, size(s.Size))},
@@ -44,10 +50,14 @@ func (a *app) status(ctx context.Context, c *api.Client, _ []string) error {
 			{"running batches", strconv.FormatInt(s.RunningBatches, 10)},
 			{"lost or damaged", strconv.FormatInt(s.FaultyBlobs, 10)},
 			{"drifted URLs", strconv.FormatInt(s.DriftedURLs, 10)},
+			{"chart repositories", fmt.Sprintf("%d (%d stale)", s.Repos, s.StaleIndexes)},
 			{"catalog", s.Catalog},
 			{"storage", s.Storage},
 			{"version", s.Version},
 		})
+		if len(result.Stale) > 0 {
+			a.stdout.table(append([][]string{{}}, repoRows(result.Stale)...))
+		}
 		if len(result.Drift) > 0 {
 			rows := [][]string{{}, {"DRIFT", "SINCE", "PINNED", "URL"}}
 			for _, d := range result.Drift {

@@ -81,14 +81,18 @@ func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
 	field := func(key string) yamlfile.Node { return b.note(pointer+"/"+key, fields.Get(key)) }
 
 	// An unknown key is likely to be the missing one, misspelt, and one message is enough.
-	if fields.Only("name", "url", "mirrors", "sha256", "optional") && !field("url").Exists() && !field("sha256").Exists() {
-		item.Faultf("an artifact needs a url, a sha256, or both")
+	if fields.Only("name", "url", "mirrors", "sha256", "optional", "repo", "chart", "version") &&
+		!field("url").Exists() && !field("sha256").Exists() && !field("repo").Exists() {
+		item.Faultf("an artifact needs a url, a sha256, or both; or a repo")
 	}
 	name, _ := field("name").Text()
 	a := api.Artifact{
 		Name:     strings.TrimSpace(name),
 		URL:      filled(field("url"), "url is empty"),
 		SHA256:   readHash(field("sha256")),
+		Repo:     filled(field("repo"), "repo is empty"),
+		Chart:    filled(field("chart"), "chart is empty"),
+		Version:  filled(field("version"), "version is empty"),
 		Optional: field("optional").Bool(),
 	}
 	for i, mirror := range field("mirrors").Items() {

@@ -26,7 +26,7 @@ type Metrics struct {
 	CollectedBytes  prometheus.Counter
 
 	// These are the catalog's totals, which every replica reports alike.
-	Blobs, StoredBytes, FaultyBlobs, DriftedURLs prometheus.Gauge
+	Blobs, StoredBytes, FaultyBlobs, DriftedURLs, StaleIndexes prometheus.Gauge
 }
 
 // New returns a fresh set of metrics.
@@ -57,6 +57,7 @@ func New() *Metrics {
 		Blobs:          gauge("blobs", "Blobs held, on all replicas together."),
 		StoredBytes:    gauge("stored_bytes", "Bytes of the blobs held, on all replicas together."),
 		FaultyBlobs:    gauge("faulty_blobs", "Blobs that are lost or damaged and not yet repaired."),
+		StaleIndexes:   gauge("stale_indexes", "Chart repositories whose origin failed when it was last asked."),
 		DriftedURLs:    gauge("drifted_urls", "Pinned URLs that no longer serve their hashes."),
 		RoundTrips:     counter("catalog_round_trips_total", "Statements sent to the catalog's database."),
 		Downloads:      gauge("downloads_in_flight", "Downloads from origins under way."),

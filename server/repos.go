@@ -1,0 +1,108 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/helm"
+)
+
+func (s *Service) mirrorURL(r *http.Request, name string) string {
+	return s.baseURL(r) + "/helm/" + name
+}
+
+func (s *Service) showRepo(r *http.Request, row catalog.Repo) api.Repo {
+	name := row.ID
+	if len(row.Aliases) > 0 {
+		name = row.Aliases[0]
+	}
+	return api.Repo{
+		ID: row.ID, URL: fetch.Mask(row.URL), Aliases: append([]string{}, row.Aliases...), MirrorURL: s.mirrorURL(r, name),
+		SHA256: row.Index, FreshAt: row.FreshAt, Error: row.Error,
+	}
+}
+
+var errNoRepo = notFound("no repository has that alias or id; `larder repo list` shows them")
+
+func (s *Service) repoParam(r *http.Request) (catalog.Repo, error) {
+	name := param(r, "name")
+	if !plainName.MatchString(name) {
+		return catalog.Repo{}, errNoRepo
+	}
+	row, err := s.catalog.Repo(r.Context(), name)
+	if errors.Is(err, catalog.ErrNotFound) {
+		err = errNoRepo
+	}
+	return row, err
+}
+
+func (s *Service) listRepos(w http.ResponseWriter, r *http.Request) error {
+	p, err := pageOf(r)
+	if err != nil {
+		return err
+	}
+	rows, err := s.catalog.Repos(r.Context(), p.after, p.limit+1)
+	if err != nil {
+		return err
+	}
+	var reply api.RepoPage
+	reply.Repos, reply.Next = fill(p, rows, func(row catalog.Repo) api.Repo { return s.showRepo(r, row) }, func(row catalog.Repo) string { return row.ID })
+	return writeJSON(w, http.StatusOK, reply)
+}
+
+func (s *Service) addRepo(w http.ResponseWriter, r *http.Request) error {
+	req, err := readJSON[api.RepoRequest](w, r)
+	if err != nil {
+		return err
+	}
+	ctx, alias := r.Context(), param(r, "name")
+	if !plainName.MatchString(alias) || helm.IDPattern.MatchString(alias) {
+		return invalid("an alias " + plainNameRule + ", and must not look like an id")
+	}
+	repo, err := helm.ParseRepo(req.URL)
+	if err == nil && repo.HasUserInfo() {
+		err = errors.New("a password in a URL is never stored, so a mirror could not use it; put it in --origins")
+	}
+	if err != nil {
+		return malformed([]api.FieldError{{Pointer: "/url", Detail: err.Error()}})
+	}
+
+	if repo.IsRegistry() {
+		err = s.catalog.RecordIndex(ctx, repo.ID, repo.URL, digest.Digest{})
+	} else if f := s.mirror.ForBatch(cache.Policy{Spender: callerOf(r).spender(), AllowStale: true}).Ensure(ctx, helm.Ref{Repo: repo}, digest.Digest{}, nil).Failure; f != nil {
+		err = upstream(f)
+	}
+	if err != nil {
+		return err
+	}
+	owner, err := s.catalog.AddAlias(ctx, alias, repo.ID)
+	if err != nil {
+		return err
+	}
+	row, err := s.catalog.Repo(ctx, owner)
+	if err != nil {
+		return err
+	}
+	if owner != repo.ID {
+		return problem(http.StatusConflict, api.CodeConflict, fmt.Sprintf("the alias %q is taken by %s; remove it first", alias, fetch.Mask(row.URL)))
+	}
+	row.Aliases = []string{alias}
+	return writeJSON(w, http.StatusOK, s.showRepo(r, row))
+}
+
+func (s *Service) removeRepo(w http.ResponseWriter, r *http.Request) error {
+	if _, err := s.repoParam(r); err != nil {
+		return err
+	}
+	if err := s.catalog.RemoveRepo(r.Context(), param(r, "name")); err != nil && !errors.Is(err, catalog.ErrNotFound) {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
