@@ -8,6 +8,7 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/gitops"
+	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
 // ensureResult is what ensure and rewrite print under --json.
@@ -16,6 +17,8 @@ type ensureResult struct {
 	Batches []*api.Batch    `json:"batches"`
 	// Skipped counts what no cache can hold.
 	Skipped map[string]int `json:"skipped,omitempty"`
+	// Uncached lists what a helmfile tree needs but no artifact can stand for.
+	Uncached []gitops.Uncached `json:"uncached,omitempty"`
 	// Orphans are the sets under the tree's prefix that it no longer names.
 	Orphans []string `json:"orphans,omitempty"`
 }
@@ -61,15 +64,19 @@ func pathOperand(args []string) string { return cmp.Or(append(args, ".")...) }
 
 func (a *app) ensureCommand() *cobra.Command {
 	var flags ensureFlags
+	var environment string
 	cmd := &cobra.Command{
 		Use:   "ensure [PATH]",
 		Short: "Make sure that the cache holds every artifact of a manifest or a tree",
-		Long: `Ensure reads PATH (default "."): a larder.yaml or a Fleet GitOps tree.
+		Long: `Ensure reads PATH (default "."): a larder.yaml, a Fleet GitOps tree or a helmfile tree.
 It downloads what the cache lacks. If every artifact succeeds, each set becomes exactly
 its list. If any fails, all sets stay as they were.`,
 		Example: "  larder ensure --dry-run\n  larder ensure deploy/larder.yaml --set staging\n  larder ensure fleet-gitops --set prod",
 		Args:    operands(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if environment != "" {
+				flags.HelmfileFlags = []string{"--environment=" + environment}
+			}
 			tree, err := flags.read(pathOperand(args))
 			if err != nil {
 				return err
@@ -84,13 +91,14 @@ its list. If any fails, all sets stay as they were.`,
 		},
 	}
 	flags.register(a, cmd)
+	cmd.Flags().VarP(nonEmpty(&environment, "NAME"), "environment", "e", "the environment to render a templated helmfile tree for")
 	return cmd
 }
 
 // ensure runs a tree's batches, and reports on them in text.
 func (a *app) ensure(ctx context.Context, c *api.Client, tree *gitops.Tree) (ensureResult, error) {
 	batches, err := a.runBatches(ctx, c, tree.Batches)
-	result := ensureResult{Status: api.BatchCompleted, Batches: batches, Skipped: tree.Skipped}
+	result := ensureResult{Status: api.BatchCompleted, Batches: batches, Skipped: tree.Skipped, Uncached: tree.Uncached}
 	for i, batch := range batches {
 		if batch.Status != api.BatchCompleted {
 			result.Status = api.BatchFailed
@@ -102,6 +110,9 @@ func (a *app) ensure(ctx context.Context, c *api.Client, tree *gitops.Tree) (ens
 	}
 	if err == nil {
 		a.reportTree(result)
+		for _, u := range tree.Uncached {
+			a.complain(severityNotice, yamlfile.Position{File: u.File, Line: u.Line}, u.What+": not cached: "+u.Reason)
+		}
 	}
 	return result, err
 }

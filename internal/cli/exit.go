@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"strconv"
 	"strings"
 
 	"github.com/larder-cache/larder/api"
@@ -17,10 +18,18 @@ const (
 // errFailed ends a command with [exitFailed] once it has reported why. Any other error is [exitCannotRun].
 var errFailed = errors.New("failed")
 
+// exitStatus ends a command with the status of a program that it ran, which has spoken for itself.
+type exitStatus int
+
+func (s exitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
 // exit reports err, and returns the exit status that it stands for.
 func (a *app) exit(err error) int {
 	if err == nil {
 		return exitDone
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if errors.Is(err, errFailed) {
 		return exitFailed

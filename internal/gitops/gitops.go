@@ -16,6 +16,10 @@ type Options struct {
 	Format string
 	// Set replaces the set that a manifest names, and is the prefix of those of a Fleet tree.
 	Set string
+	// HelmfileFlags go to "helmfile build", should a helmfile tree be templated.
+	HelmfileFlags []string
+	// RemoteHelmfiles lets "helmfile build" fetch remote helmfiles even for a tree that is not templated.
+	RemoteHelmfiles bool
 }
 
 // A reader understands one layout of files.
@@ -30,6 +34,7 @@ type reader struct {
 
 // readers are tried in order. The manifest's takes any single file, so it stands last.
 var readers = []reader{
+	{format: Helmfile, expects: helmfileChoices, claims: claimsHelmfile, read: readHelmfile},
 	{format: Fleet, expects: fleetChoices, claims: claimsFleet, read: readFleet},
 	{format: Manifest, expects: manifestChoices, claims: claimsManifest, read: readManifest},
 }

@@ -14,11 +14,23 @@ type Tree struct {
 	Batches []Batch
 	// Skipped counts what the files list but no cache can hold, by a noun for it.
 	Skipped map[string]int
+	// Uncached lists what a helmfile tree needs but the batch cannot ask for.
+	Uncached []Uncached
+	// Repositories are those of a helmfile tree: each alias once, then each URL that a local chart names with no alias.
+	Repositories []Repository
 	// Owns, if not empty, is a prefix under which the tree is meant to name every set.
 	Owns string
 
 	files  map[string]*yamlfile.File // by real path
 	faults yamlfile.Faults           // that belong to no parsed file
+}
+
+// Uncached is something that the files need and that no artifact can stand for.
+type Uncached struct {
+	File   string `json:"file"`
+	Line   int    `json:"line,omitempty"`
+	What   string `json:"what"`
+	Reason string `json:"reason"`
 }
 
 func newTree(format string) *Tree {

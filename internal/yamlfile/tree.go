@@ -19,9 +19,14 @@ func (f *File) checkTree() bool {
 	if f.root == nil {
 		return true
 	}
-	w := treeWalk{file: f, anchors: map[*yaml.Node]int{}}
-	_, ok := w.weigh(f.root)
-	return ok
+	w := treeWalk{file: f}
+	for _, root := range append([]*yaml.Node{f.root}, f.later...) {
+		w.anchors = map[*yaml.Node]int{}
+		if _, ok := w.weigh(root); !ok {
+			return false
+		}
+	}
+	return true
 }
 
 type treeWalk struct {

@@ -31,25 +31,29 @@ var slips = []struct {
 }
 
 func (f *File) parseYAML(text []byte) bool {
-	roots, err := documents(text)
+	roots, err := documents(text, f.most)
 	if err != nil {
 		f.explain(text, err)
 		return false
 	}
-	if len(roots) > 1 {
+	if len(roots) > f.most && f.most == 1 {
 		f.faultf(roots[1].Line, "a second YAML document begins here; the file must hold one")
 		return false
 	}
-	if len(roots) == 1 {
-		f.root = roots[0]
+	if len(roots) > f.most {
+		f.faultf(roots[f.most].Line, "the file holds more than the limit of %d documents", f.most)
+		return false
+	}
+	if len(roots) > 0 {
+		f.root, f.later = roots[0], roots[1:]
 	}
 	return true
 }
 
-// documents returns the top nodes of the first two documents that are not empty.
-func documents(text []byte) ([]*yaml.Node, error) {
+// documents returns the top nodes of the documents that are not empty, stopping at one more than most.
+func documents(text []byte, most int) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
-	for dec := yaml.NewDecoder(bytes.NewReader(text)); len(roots) < 2; {
+	for dec := yaml.NewDecoder(bytes.NewReader(text)); len(roots) <= most; {
 		var doc yaml.Node
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			break
@@ -74,7 +78,7 @@ func (f *File) explain(text []byte, failure error) {
 		ends[i] = end
 	}
 	at := sort.Search(len(lines)-1, func(i int) bool {
-		_, err := documents(text[:ends[i]])
+		_, err := documents(text[:ends[i]], f.most)
 		return err != nil && err.Error() == failure.Error()
 	})
 

@@ -16,20 +16,30 @@ import (
 // maxSize is the length in bytes of the largest file read.
 const maxSize = 8 << 20
 
-// File is one parsed document, and the faults found in it so far.
+// maxDocuments is the most that [ReadAll] takes from one file.
+const maxDocuments = 10_000
+
+// File is one parsed file, and the faults found in it so far.
 type File struct {
 	name   string
 	data   []byte // as given to Parse
 	json   bool
 	root   *yaml.Node
+	later  []*yaml.Node // the documents after root
+	most   int          // how many documents it may hold
 	faults Faults
 
 	edits   map[*yaml.Node][]edit // by mapping
 	refused Faults                // edits that could not be queued
 }
 
-// Read parses the file at path.
-func Read(path string) (*File, error) {
+// Read parses the file at path, which must hold one document.
+func Read(path string) (*File, error) { return readFile(path, 1) }
+
+// ReadAll parses a file that may hold many [File.Documents]. Such a file is for reading, not for editing.
+func ReadAll(path string) (*File, error) { return readFile(path, maxDocuments) }
+
+func readFile(path string, most int) (*File, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -39,13 +49,15 @@ func Read(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return parse(path, data, most)
 }
 
 // Parse reads data, which positions will call name. The error, if any, is a [Faults].
 // The File keeps data, so the caller must not change it.
-func Parse(name string, data []byte) (*File, error) {
-	f := &File{name: name, data: data, edits: map[*yaml.Node][]edit{}}
+func Parse(name string, data []byte) (*File, error) { return parse(name, data, 1) }
+
+func parse(name string, data []byte, most int) (*File, error) {
+	f := &File{name: name, data: data, most: most, edits: map[*yaml.Node][]edit{}}
 	if len(data) > maxSize {
 		f.faultf(0, "the file is larger than the limit of %d MiB", maxSize>>20)
 		return nil, f.Err()
@@ -72,6 +84,19 @@ func (f *File) Root() Node {
 		return root
 	}
 	return root.child(root.label, f.root.Line, f.root)
+}
+
+// Documents returns the top value of each document that is not empty.
+func (f *File) Documents() []Node {
+	if f.root == nil {
+		return nil
+	}
+	first := f.Root()
+	roots := []Node{first}
+	for _, n := range f.later {
+		roots = append(roots, first.child("the document", n.Line, n))
+	}
+	return roots
 }
 
 // Err returns the faults recorded so far as a [Faults], or nil if there are none.
