@@ -175,7 +175,7 @@ func TestPrivateAndUsersOwnRepositoriesWorkDirectly(t *testing.T) {
 					http.Error(w, "who?", http.StatusUnauthorized)
 					return
 				}
-				w.Write(body)
+				_, _ = w.Write(body)
 			})
 		}
 		u.run(0, u.getenv("HELMFILE_HELM_BINARY")+" repo add mine "+u.origin.URL+"/db")
@@ -197,6 +197,21 @@ hooks: [{events: [prepare], command: {{ env "HELMFILE_HELM_BINARY" }}, args: [mi
 			t.Errorf("the user's home changed:\n%s", diff)
 		}
 	})
+}
+
+func TestRegistryIsEnsuredButUsedDirectlyByHelmfile(t *testing.T) {
+	t.Parallel()
+	u, registry := newHelmfileUser(t, testenv.Program(t, "helm")), testenv.NewRegistry(t)
+	registry.Push(t, "charts/api", "1.0.0", testenv.Chart(t, "api", "1.0.0"), nil)
+	u.write("helmfile.yaml", "repositories: [{name: r, url: '"+registry.Host+"/charts', oci: true}]\n"+
+		"releases: [{name: a, chart: r/api, version: 1.0.0}, {name: b, chart: r/api, version: 1.x}]\n")
+	if stdout, _ := u.run(0, "larder ensure --json"); !strings.Contains(stdout, `"fetched"`) || !strings.Contains(stdout, `"reason": "its version, 1.x, is a range`) {
+		t.Errorf("ensure printed:\n%s", stdout)
+	}
+	stdout, stderr := u.run(0, "larder helmfile --oci-plain-http -l name=a template")
+	if !strings.Contains(stdout, "name: a-api") || !strings.Contains(stderr, "/charts: used directly") {
+		t.Errorf("got:\n%s%s", stdout, stderr)
+	}
 }
 
 func TestHelmfileFailsForATamperedChartAndPassesOnItsStatus(t *testing.T) {

@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,7 +70,17 @@ func readHelmfile(path string, opts Options) (*Tree, error) {
 	if found := DefaultHelmfile(path); found != "" {
 		path = found
 	}
-	return ReadHelmfile(context.Background(), path, opts)
+	t, err := ReadHelmfile(context.Background(), path, opts)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range t.files {
+		if len(file.Documents()) > 0 {
+			return t, nil
+		}
+	}
+	// A file cut short, or a misspelt environment, must not pass for a wish to empty the set.
+	return nil, fmt.Errorf("%s is empty, or has nothing for this environment", path)
 }
 
 // ReadHelmfile makes one batch of all that "helmfile --file path" would need: each repository once, and each exact

@@ -109,6 +109,13 @@ repositories: [{name: a, url: https://two.example}]
 	}
 }
 
+func TestEmptyHelmfileEmptiesNoSet(t *testing.T) {
+	enter(t, "-- helmfile.yaml --\n")
+	if _, err := Read(".", Options{}); err == nil || !strings.Contains(err.Error(), "is empty") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestManifestWinsOverHelmfile(t *testing.T) {
 	enter(t, "-- larder.yaml --\nartifacts: []\n-- helmfile.yaml --\nreleases: []\n")
 	for format, want := range map[string]string{"": Manifest, Helmfile: Helmfile} {

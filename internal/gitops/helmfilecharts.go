@@ -21,7 +21,7 @@ type chartCollector struct {
 	aliases map[string]Repository
 	written map[string]bool // the spellings of tree.Repositories
 	asked   map[chartRef]bool
-	folders map[string]bool // the local charts read so far, by real path
+	folders map[string]bool // the local charts read so far, by resolved path
 }
 
 func collectCharts(t *Tree, states []*state, path string) Batch {
@@ -203,11 +203,11 @@ func (c *chartCollector) dependencies(path string) []yamlfile.Node {
 
 // localChart asks for the dependencies of the chart in a folder. Charts of apiVersion v1 keep them in requirements.yaml.
 func (c *chartCollector) localChart(dir string) {
-	real, err := RealPath(dir)
-	if err != nil || c.folders[real] {
+	resolved, err := RealPath(dir)
+	if err != nil || c.folders[resolved] {
 		return
 	}
-	c.folders[real] = true
+	c.folders[resolved] = true
 	for _, name := range []string{"Chart", "requirements"} {
 		file, locked := filepath.Join(dir, name+".yaml"), c.lock(filepath.Join(dir, name+".lock"))
 		for _, item := range c.dependencies(file) {

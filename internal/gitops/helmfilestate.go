@@ -75,11 +75,11 @@ type stateWalk struct {
 func newStateWalk() *stateWalk { return &stateWalk{tree: newTree(Helmfile), seen: map[string]bool{}} }
 
 func (w *stateWalk) visit(path string, namedAt yamlfile.Position) {
-	if real, err := RealPath(path); err == nil {
-		if w.seen[real] {
+	if resolved, err := RealPath(path); err == nil {
+		if w.seen[resolved] {
 			return
 		}
-		w.seen[real] = true
+		w.seen[resolved] = true
 	}
 	s := w.load(path, namedAt)
 	w.states = append(w.states, s)
@@ -215,20 +215,20 @@ func fromHere(path string) string {
 
 // openAll is like open, for a file of many documents.
 func (t *Tree) openAll(path string, namedAt yamlfile.Position) []yamlfile.Node {
-	if real, err := RealPath(path); err == nil && t.files[real] == nil {
+	if resolved, err := RealPath(path); err == nil && t.files[resolved] == nil {
 		file, err := yamlfile.ReadAll(path)
 		if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
 			t.faults = append(t.faults, faults...)
 			return nil
 		} else if err == nil {
-			t.files[real] = file
+			t.files[resolved] = file
 		}
 	}
 	if _, ok := t.open(path, namedAt); !ok {
 		return nil
 	}
-	real, _ := RealPath(path) // open has just resolved it.
-	return t.files[real].Documents()
+	resolved, _ := RealPath(path) // open has just resolved it.
+	return t.files[resolved].Documents()
 }
 
 func (t *Tree) faultf(at yamlfile.Position, format string, args ...any) {
