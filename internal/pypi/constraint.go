@@ -77,6 +77,9 @@ func parseSpecifiers(text string) (specifiers, error) {
 		}
 		all = append(all, s)
 	}
+	if len(all) == 0 && strings.Contains(text, ",") {
+		return nil, fmt.Errorf("%.80q names no version", text)
+	}
 	return all, nil
 }
 

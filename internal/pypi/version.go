@@ -10,6 +10,7 @@ import (
 )
 
 // version is a PEP 440 version. Each field orders as a plain number, absent parts included.
+// go-pep440-version 0.0.1 will not do: it holds 3 to be outside ==3.0.*.
 type version struct {
 	epoch   int64
 	release []int64
