@@ -226,6 +226,28 @@ paths:
       responses:
         "204": {description: It is gone. The charts that sets hold stay.}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/registry/tags:
+    get:
+      operationId: getRegistryTags
+      summary: The tags that a chart has now in an OCI registry
+      parameters:
+        - &registry {name: repo, in: query, required: true, description: "An oci:// URL.", schema: {type: string}}
+        - &registryChart {name: chart, in: query, required: true, schema: {type: string}}
+      responses:
+        "200":
+          description: The tags, with `_` read as `+`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Tags"}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /v1/registry/chart:
+    get:
+      operationId: getRegistryChart
+      summary: The archive that a version of a chart has now in an OCI registry
+      parameters: [*registry, *registryChart, {name: version, in: query, required: true, schema: {type: string}}]
+      responses:
+        "200":
+          description: Its hash and size. Nothing is downloaded.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Blob"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /helm/{name}/index.yaml:
     parameters: [{$ref: "#/components/parameters/repo"}]
     get: {operationId: getIndex, summary: A mirrored chart repository, responses: *index}
@@ -422,6 +444,7 @@ components:
         repo: {type: string, description: "is the http(s):// or oci:// URL of a chart repository. Alone, it asks for the index."}
         chart: {type: string}
         version: {type: string, description: is the chart's exact version.}
+        accept: {type: string, description: "makes the URL a page, such as that of a package index: it is sent as the Accept header, and HTML and weak ETags will do."}
         floating: {type: boolean, description: "says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift."}
         optional: {type: boolean, description: "makes an artifact that is not to be had `skipped` rather than `failed`. A hash mismatch still fails."}
 
@@ -454,6 +477,7 @@ components:
         name: {type: string}
         url: {type: string, description: is shown without user info and with secret-looking query values masked.}
         repo: {type: string}
+        location: {type: string, description: "is where redirects led an artifact with `accept`, which its relative links start from."}
         repo_id: {type: string, description: "names the repository's mirror, at /helm/{repo_id}."}
         chart: {type: string}
         version: {type: string}
@@ -593,6 +617,12 @@ components:
         sha256: {<<: *digest, description: is the last good index.}
         fresh_at: {type: string, format: date-time, description: is when the origin last served or confirmed that index.}
         error: {type: string, description: "says why the origin has not since, and so that the index is stale."}
+    Tags:
+      description: lists the tags of a chart in a registry.
+      type: object
+      required: [tags]
+      properties:
+        tags: {type: array, items: {type: string}}
     RepoPage:
       description: is one page of chart repositories.
       type: object

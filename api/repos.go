@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"iter"
+	"net/http"
 	"net/url"
 )
 
@@ -26,4 +27,18 @@ func (c *Client) RemoveRepo(ctx context.Context, name string) error {
 // "index.yaml", or one of the relative URLs in that index, escaped as it is there.
 func (c *Client) Mirror(ctx context.Context, repo, path string, w io.Writer) (int64, error) {
 	return c.stream(ctx, "/helm/"+url.PathEscape(repo)+"/"+path, w)
+}
+
+// RegistryTags returns the tags that a chart has now in an OCI registry, as versions.
+func (c *Client) RegistryTags(ctx context.Context, repo, chart string) ([]string, error) {
+	reply, err := call[Tags](ctx, c, http.MethodGet, route(url.Values{"repo": {repo}, "chart": {chart}}, "registry", "tags"))
+	if err != nil {
+		return nil, err
+	}
+	return reply.Tags, nil
+}
+
+// RegistryChart returns the hash and size that a version of a chart has now in an OCI registry.
+func (c *Client) RegistryChart(ctx context.Context, repo, chart, version string) (*Blob, error) {
+	return call[Blob](ctx, c, http.MethodGet, route(url.Values{"repo": {repo}, "chart": {chart}, "version": {version}}, "registry", "chart"))
 }

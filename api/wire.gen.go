@@ -191,7 +191,9 @@ func (e Role) Valid() bool {
 
 // Artifact is one thing asked for: a URL, a hash, or both; or a chart repository; or a chart version.
 type Artifact struct {
-	Chart string `json:"chart,omitempty,omitzero"`
+	// Accept makes the URL a page, such as that of a package index: it is sent as the Accept header, and HTML and weak ETags will do.
+	Accept string `json:"accept,omitempty,omitzero"`
+	Chart  string `json:"chart,omitempty,omitzero"`
 
 	// Floating says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift.
 	Floating bool `json:"floating,omitempty,omitzero"`
@@ -452,8 +454,11 @@ type Result struct {
 	// Error says why the artifact failed or was skipped.
 	Error    *Failure `json:"error,omitempty"`
 	Filename string   `json:"filename,omitempty,omitzero"`
-	Name     string   `json:"name"`
-	Repo     string   `json:"repo,omitempty,omitzero"`
+
+	// Location is where redirects led an artifact with `accept`, which its relative links start from.
+	Location string `json:"location,omitempty,omitzero"`
+	Name     string `json:"name"`
+	Repo     string `json:"repo,omitempty,omitzero"`
 
 	// RepoID names the repository's mirror, at /helm/{repo_id}.
 	RepoID string        `json:"repo_id,omitempty,omitzero"`
@@ -558,6 +563,11 @@ type Status struct {
 	// Storage is `file`, `s3` or `minio`.
 	Storage string `json:"storage"`
 	Version string `json:"version"`
+}
+
+// Tags lists the tags of a chart in a registry.
+type Tags struct {
+	Tags []string `json:"tags"`
 }
 
 // Token is a credential with a role.

@@ -50,7 +50,7 @@ func (d *download) acceptUnpinned(ctx context.Context, t *transfer) (*File, erro
 	switch {
 	case t.encoding != "" && t.encoding != gzipEncoding:
 		return nil, unsupportedEncoding(t.encoding)
-	case !pageName.MatchString(d.req.URL.Filename()) && t.isHTML():
+	case d.req.Accept == "" && !pageName.MatchString(d.req.URL.Filename()) && t.isHTML():
 		return nil, &Error{Kind: HTML, Err: errors.New(
 			"the origin sent an HTML page in place of the file, perhaps a login or an error page; " +
 				"check the URL and its credentials, or give its sha256 if the page is what you want")}

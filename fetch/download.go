@@ -1,8 +1,10 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 )
 
@@ -15,6 +17,7 @@ type download struct {
 	advanced     bool  // the last attempt brought bytes that no earlier one had
 	furthest     int64 // the most bytes that any transfer has held
 	unframedSize int64 // where the last body of no stated length ended, or -1
+	location     URL   // that answered last
 	startedOver  bool  // a resumed transfer has already mismatched
 }
 
@@ -26,7 +29,7 @@ func (d *download) attempt(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if unchanged {
-		return Result{Validators: d.req.Validators}, nil
+		return Result{Validators: d.req.Validators, Location: d.location}, nil
 	}
 	t := d.transfer
 	d.transfer = nil
@@ -43,7 +46,7 @@ func (d *download) attempt(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{File: file, Filename: t.filename, Validators: t.validators}
+	result := Result{File: file, Filename: t.filename, Validators: t.validators, Location: d.location}
 	if d.req.WeakValidators && t.weakETag != "" {
 		result.Validators.ETag = t.weakETag
 	}
@@ -58,7 +61,7 @@ func (d *download) receive(ctx context.Context) (unchanged bool, err error) {
 		}
 	}
 	d.dropTransfer()
-	resp, final, err := d.fetcher.follow(ctx, d.req.URL, d.req.Spender, d.req.Validators.conditions())
+	resp, final, err := d.follow(ctx, d.req.Validators.conditions())
 	if err != nil {
 		return false, err
 	}
@@ -81,7 +84,7 @@ func (d *download) receive(ctx context.Context) (unchanged bool, err error) {
 // resume asks for the rest of d.transfer. If the answer is of no use, settled is false and the file must start anew.
 func (d *download) resume(ctx context.Context) (settled bool, err error) {
 	t := d.transfer
-	resp, final, err := d.fetcher.follow(ctx, d.req.URL, d.req.Spender, t.rest())
+	resp, final, err := d.follow(ctx, t.rest())
 	if err != nil {
 		return true, err
 	}
@@ -135,6 +138,13 @@ func (d *download) confirmEnd(t *transfer) error {
 	d.unframedSize = t.file.Size
 	return &Error{Kind: Origin, Retryable: true, Err: errors.New(
 		"the origin states no length and ends the file at a different point each time, so it may be cut off")}
+}
+
+func (d *download) follow(ctx context.Context, conditions http.Header) (resp *http.Response, final URL, err error) {
+	header := http.Header{"Accept": {cmp.Or(d.req.Accept, "*/*")}}
+	maps.Copy(header, conditions)
+	resp, d.location, err = d.fetcher.follow(ctx, d.req.URL, d.req.Spender, header)
+	return resp, d.location, err
 }
 
 func (d *download) pinned() bool { return !d.req.Digest.IsZero() }

@@ -43,6 +43,8 @@ type Request struct {
 	// WeakValidators lets the Result hold a weak ETag, to be sent next time. It suits
 	// an index, whose meaning matters more than its bytes. Resuming never relies on one.
 	WeakValidators bool
+	// Accept, if not empty, is sent as that header, and says that a web page will do.
+	Accept string
 	// Spender is whom the download is for. An origin that does not list them is Denied, at any hop.
 	Spender Spender
 	// Progress, if not nil, is called as bytes arrive, on the goroutine that called
@@ -58,6 +60,8 @@ type Result struct {
 	// Filename is the cleaned name from Content-Disposition, else from the final URL.
 	// It may be empty, and always is after a 304.
 	Filename string
+	// Location is the URL that answered, after any redirects.
+	Location URL
 	// Validators are what to send next time.
 	Validators Validators
 }

@@ -63,7 +63,9 @@ var leastRoles = map[string]string{
 	"GET /v1/sets/{set}/helm/charts/{chart}/{version}/{filename}":  "read",
 	"HEAD /v1/sets/{set}/helm/charts/{chart}/{version}/{filename}": "read",
 
-	"POST /v1/ensure": "fetch",
+	"POST /v1/ensure":        "fetch",
+	"GET /v1/registry/tags":  "fetch",
+	"GET /v1/registry/chart": "fetch",
 
 	"PUT /v1/blobs/{sha256}":       "write",
 	"POST /v1/sets/{set}/rollback": "write",

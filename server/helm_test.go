@@ -41,11 +41,11 @@ func (r *chartRepo) list(chart, version, url, hash string) {
 }
 
 func (r *chartRepo) publish() {
-	text := "apiVersion: v1\nentries:\n"
+	text := []byte("apiVersion: v1\nentries:\n")
 	for chart, lines := range r.entries {
-		text += "  " + chart + ":\n" + strings.Join(lines, "")
+		text = fmt.Appendf(text, "  %s:\n%s", chart, strings.Join(lines, ""))
 	}
-	r.Serve("/stable/index.yaml", []byte(text))
+	r.Serve("/stable/index.yaml", text)
 }
 
 // add publishes a chart, and returns its archive.
@@ -104,9 +104,9 @@ func (h helmCLI) run(args ...string) []byte {
 }
 
 // pull returns the archive that helm pull saves.
-func (h helmCLI) pull(chart, version string, more ...string) ([]byte, error) {
+func (h helmCLI) pull(chart, version string) ([]byte, error) {
 	dir := h.t.TempDir()
-	if _, err := h.try(append([]string{"pull", chart, "--version", version, "-d", dir}, more...)...); err != nil {
+	if _, err := h.try("pull", chart, "--version", version, "-d", dir); err != nil {
 		return nil, err
 	}
 	saved, _ := filepath.Glob(filepath.Join(dir, "*.tgz"))
@@ -116,9 +116,9 @@ func (h helmCLI) pull(chart, version string, more ...string) ([]byte, error) {
 	return os.ReadFile(saved[0])
 }
 
-func (h helmCLI) wantChart(chart, version string, want []byte, more ...string) {
+func (h helmCLI) wantChart(chart, version string, want []byte) {
 	h.t.Helper()
-	if got, err := h.pull(chart, version, more...); err != nil || !bytes.Equal(got, want) {
+	if got, err := h.pull(chart, version); err != nil || !bytes.Equal(got, want) {
 		h.t.Errorf("pull %s %s: got %d bytes, %v", chart, version, len(got), err)
 	}
 }

@@ -49,6 +49,8 @@ func (s *Service) routes() []route {
 		{http.MethodGet, "/v1/repos", roleRead, s.listRepos},
 		{http.MethodPost, "/v1/repos/{name}", roleAdmin, s.addRepo},
 		{http.MethodDelete, "/v1/repos/{name}", roleAdmin, s.removeRepo},
+		{http.MethodGet, "/v1/registry/tags", roleFetch, s.getRegistryTags},
+		{http.MethodGet, "/v1/registry/chart", roleFetch, s.getRegistryChart},
 		{http.MethodGet, "/helm/{name}/index.yaml", roleRead, s.getIndex},
 		{download, "/helm/{name}/charts/{chart}/{version}/{filename}", roleRead, s.getChart},
 		{http.MethodGet, "/v1/sets/{set}/helm/index.yaml", roleRead, s.getSetIndex},

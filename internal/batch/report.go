@@ -28,7 +28,7 @@ func (it item) result(o cache.Outcome, download *cache.Download) api.Result {
 	result := api.Result{
 		Name: it.name,
 		URL:  it.URL().String(),
-		Repo: it.ref.Repo.String(), RepoID: it.ref.ID, Chart: it.ref.Chart, Version: it.ref.Version,
+		Repo: it.ref.String(), RepoID: it.ref.ID, Chart: it.ref.Chart, Version: it.ref.Version,
 		Status:   o.Status,
 		Error:    o.Failure,
 		Warnings: append([]api.Warning{}, o.Warnings...),
@@ -41,6 +41,9 @@ func (it item) result(o cache.Outcome, download *cache.Download) api.Result {
 		}
 	case o.Failure == nil:
 		result.SHA256, result.Size, result.Filename = o.Blob.Digest, o.Blob.Size, it.filename(o)
+		if it.Accept != "" && o.Location.Source() != it.URL().Source() {
+			result.Location = o.Location.String()
+		}
 	case it.optional && notToBeHad(o.Failure):
 		result.Status = api.ResultSkipped
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
@@ -76,7 +78,7 @@ func Parse(wire api.EnsureRequest) (Request, []api.FieldError) {
 	req.items = make([]item, len(wire.Artifacts))
 	for i, a := range wire.Artifacts {
 		req.items[i] = parseItem(a, i, &bad)
-		req.items[i].Policy = cache.Policy{VerifyURL: wire.VerifyURLs, AllowStale: wire.AllowStale}
+		req.items[i].Policy = cache.Policy{VerifyURL: wire.VerifyURLs, AllowStale: wire.AllowStale, Accept: a.Accept, WeakValidators: a.Accept != ""}
 	}
 	if req.Set == "" { // Only a set needs its names to differ.
 		for i, it := range req.items {
@@ -92,6 +94,9 @@ func parseItem(a api.Artifact, i int, bad *faults) item {
 	it := item{Artifact: cache.Artifact{Digest: a.SHA256}, name: a.Name, optional: a.Optional, floating: a.Floating}
 	if a.Name != "" {
 		bad.addAt(i, "/name", checkName(a.Name))
+	}
+	if a.Accept != "" && (a.URL == "" || len(a.Accept) > 256 || !httpguts.ValidHeaderFieldValue(a.Accept)) {
+		bad.addAt(i, "/accept", errors.New("must be a list of media types of up to 256 characters, and goes with a url"))
 	}
 	switch {
 	case a.Repo != "" || a.Chart != "" || a.Version != "":

@@ -47,10 +47,10 @@ func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) 
 		helm.Ref
 	}
 	index := make(map[identity]int, len(items))
-	var policy cache.Policy // which all the items of a batch share
+	var policy cache.Policy // as far as all the items of a batch share it
 	for i, it := range items {
 		id := identity{it.Identity(), it.ref}
-		policy = it.Policy
+		policy = cache.Policy{VerifyURL: it.VerifyURL, AllowStale: it.AllowStale, Spender: it.Spender}
 		n, ok := index[id]
 		if !ok {
 			n = len(run.artifacts)

@@ -30,7 +30,9 @@ type Policy struct {
 	AllowStale bool
 	// WeakValidators lets a weak ETag say that nothing has changed, which is enough for an index.
 	WeakValidators bool
-	Spender        fetch.Spender
+	// Accept, if not empty, asks for a page in those media types, and lets it be HTML.
+	Accept  string
+	Spender fetch.Spender
 }
 
 // Pinned reports whether a has a hash.
@@ -73,6 +75,8 @@ type Outcome struct {
 	Blob catalog.Blob
 	// Filename is what the artifact's origin called these bytes, if it is known to have served them.
 	Filename string
+	// Location is where redirects led, if the origin was asked by this process.
+	Location fetch.URL
 	Warnings []api.Warning
 	Failure  *api.Failure
 }

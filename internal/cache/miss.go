@@ -116,9 +116,10 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 
 // downloadFrom asks one URL: conditionally, if the artifact is unpinned and what the URL last served is held.
 func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Download, u fetch.URL) (Outcome, error) {
-	req := fetch.Request{URL: u, Digest: d.artifact.Digest, Spender: d.artifact.Spender, WeakValidators: d.artifact.WeakValidators, Progress: d.setProgress}
+	a := d.artifact
+	req := fetch.Request{URL: u, Digest: a.Digest, Spender: a.Spender, WeakValidators: a.WeakValidators, Accept: a.Accept, Progress: d.setProgress}
 	var last catalog.Blob
-	if !d.artifact.Pinned() {
+	if !a.Pinned() {
 		var err error
 		if last, req.Validators, err = c.lastServed(ctx, u); err != nil {
 			return Outcome{}, err
@@ -129,7 +130,7 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Downlo
 		last.Key = ""
 		done, commitErr := c.catalog.Commit(ctx, lease, last, sourceOf(u, result))
 		if !errors.Is(commitErr, catalog.ErrNotFound) {
-			return Outcome{Status: api.ResultRevalidated, Blob: last, Filename: done.Filename}, commitErr
+			return Outcome{Status: api.ResultRevalidated, Blob: last, Filename: done.Filename, Location: result.Location}, commitErr
 		}
 		// The blob went while the origin was answering.
 		req.Validators = fetch.Validators{}
@@ -148,7 +149,7 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Downlo
 		return Outcome{}, err
 	}
 	c.log.InfoContext(ctx, "fetched", "url", u.String(), "sha256", b.Digest, "size", b.Size)
-	return Outcome{Status: api.ResultFetched, Blob: b, Filename: filename}, nil
+	return Outcome{Status: api.ResultFetched, Blob: b, Filename: filename, Location: result.Location}, nil
 }
 
 func (c *Cache) ask(ctx context.Context, d *Download, req fetch.Request) (fetch.Result, error) {

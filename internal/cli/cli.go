@@ -59,7 +59,7 @@ and serves it whatever becomes of its URL.
 With --server, a command uses that service. Without, it works on the local data folder.
 Global flags can also be set in the environment: --admin-token is LARDER_ADMIN_TOKEN.
 
-Exit status: 0 done; 1 an artifact failed, or damage was found; 2 could not run.`,
+Exit status: 0 done; 1 an artifact failed, no versions fit, or damage was found; 2 could not run.`,
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -75,6 +75,7 @@ Exit status: 0 done; 1 an artifact failed, or damage was found; 2 could not run.
 		a.gcCommand(),
 		a.helmfileCommand(),
 		a.importCommand(),
+		a.lockCommand(),
 		a.pinCommand(),
 		a.repoCommand(),
 		a.rewriteCommand(),

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -97,6 +98,11 @@ its list. If any fails, all sets stay as they were.`,
 
 // ensure runs a tree's batches, and reports on them in text.
 func (a *app) ensure(ctx context.Context, c *api.Client, tree *gitops.Tree) (ensureResult, error) {
+	if err := a.makeExact(ctx, c, tree); errors.Is(err, errFailed) {
+		return ensureResult{Status: api.BatchFailed, Batches: []*api.Batch{}}, nil
+	} else if err != nil {
+		return ensureResult{}, err
+	}
 	batches, err := a.runBatches(ctx, c, tree.Batches)
 	result := ensureResult{Status: api.BatchCompleted, Batches: batches, Skipped: tree.Skipped, Uncached: tree.Uncached}
 	for i, batch := range batches {

@@ -78,7 +78,7 @@ func localize(t *testing.T, dir string, origin *testenv.Origin) {
 			parts := urls.FindStringSubmatch(line)
 			// The path keeps its file name, and is otherwise made from the whole URL.
 			name, _, _ := strings.Cut(parts[2], "?")
-			local := "/" + digest.Of([]byte(parts[2]+hash)).String()[:8] + "/" + strings.ReplaceAll(filepath.Base(name), "%", "_")
+			local := "/" + digest.Of([]byte(parts[2] + hash)).String()[:8] + "/" + strings.ReplaceAll(filepath.Base(name), "%", "_")
 			body := []byte("installer " + hash)
 			if hash == "" {
 				body = append(body, local...)

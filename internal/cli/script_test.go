@@ -60,6 +60,8 @@ func scriptParams(t *testing.T, b testenv.Backend, served bool) testscript.Param
 	commands := map[string]func(*testscript.TestScript, bool, []string){
 		"exits":     exitsCommand,
 		"expand":    expandCommand,
+		"python":    pythonCommand,
+		"chart":     chartCommand,
 		"remember":  rememberCommand,
 		"origin":    originCommand,
 		"server":    serverCommand,
@@ -73,6 +75,7 @@ func scriptParams(t *testing.T, b testenv.Backend, served bool) testscript.Param
 		Setup: func(env *testscript.Env) error {
 			origin := testenv.NewOrigin(t)
 			env.Values[originKey{}] = origin
+			env.Values[indexesKey{}] = &indexes{t, origin, testenv.NewPythonIndex(t, origin), map[[2]string]string{}}
 			env.Values[serverKey{}] = &backgroundServer{}
 			env.Setenv("ORIGIN", origin.URL)
 			env.Setenv("LARDER_DATA", filepath.Join(env.WorkDir, "data"))

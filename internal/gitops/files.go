@@ -13,8 +13,8 @@ import (
 // open returns the top of a file, which is read once however many names lead to it.
 // If it cannot be read, the fault is recorded, at namedAt unless it lies within the file.
 func (t *Tree) open(path string, namedAt yamlfile.Position) (root yamlfile.Node, ok bool) {
-	real, err := RealPath(path)
-	file := t.files[real]
+	resolved, err := RealPath(path)
+	file := t.files[resolved]
 	if err == nil && file == nil {
 		file, err = yamlfile.Read(path)
 	}
@@ -29,7 +29,7 @@ func (t *Tree) open(path string, namedAt yamlfile.Position) (root yamlfile.Node,
 		t.faults = append(t.faults, yamlfile.Fault{Position: namedAt, Cause: "cannot read " + path + ": " + err.Error()})
 		return root, false
 	}
-	t.files[real] = file
+	t.files[resolved] = file
 	return file.Root(), true
 }
 

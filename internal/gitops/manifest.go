@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,7 +45,7 @@ func readManifest(path string, opts Options) (*Tree, error) {
 	}
 	t, b := newTree(Manifest), newBatch(found[0])
 	if root, ok := t.open(found[0], b.Locate("")); ok {
-		b.readTop(root)
+		t.Manifest, t.KubeVersion = found[0], b.readTop(root)
 	}
 	if opts.Set != "" {
 		b.Request.Set = opts.Set
@@ -54,12 +55,12 @@ func readManifest(path string, opts Options) (*Tree, error) {
 	return t, t.err()
 }
 
-func (b *Batch) readTop(root yamlfile.Node) {
+func (b *Batch) readTop(root yamlfile.Node) (kubeVersion string) {
 	top, ok := root.Mapping()
 	if !ok {
-		return
+		return ""
 	}
-	top.Only("set", "artifacts")
+	top.Only("set", "kubeVersion", "artifacts")
 	b.Request.Set = filled(b.note("/set", top.Get("set")), "set is empty; give it a name, or leave the key out")
 
 	list := b.note("/artifacts", top.Get("artifacts"))
@@ -70,6 +71,7 @@ func (b *Batch) readTop(root yamlfile.Node) {
 	for i, item := range list.Items() {
 		b.Request.Artifacts = append(b.Request.Artifacts, b.readArtifact(artifactPointer(i), item))
 	}
+	return filled(b.note("/kubeVersion", top.Get("kubeVersion")), "kubeVersion is empty")
 }
 
 func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
@@ -81,9 +83,13 @@ func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
 	field := func(key string) yamlfile.Node { return b.note(pointer+"/"+key, fields.Get(key)) }
 
 	// An unknown key is likely to be the missing one, misspelt, and one message is enough.
-	if fields.Only("name", "url", "mirrors", "sha256", "optional", "repo", "chart", "version") &&
-		!field("url").Exists() && !field("sha256").Exists() && !field("repo").Exists() {
-		item.Faultf("an artifact needs a url, a sha256, or both; or a repo")
+	if fields.Only(artifactKeys...) {
+		checkKind(item, fields)
+	}
+	b.Places[len(b.Places)-1].Spec = Spec{
+		Index:   filled(field("index"), "index is empty"),
+		Package: filled(field("package"), "package is empty"),
+		Core:    field("core").Bool(),
 	}
 	name, _ := field("name").Text()
 	a := api.Artifact{
@@ -99,6 +105,42 @@ func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
 		a.Mirrors = append(a.Mirrors, filled(b.note(pointer+"/mirrors/"+strconv.Itoa(i), mirror), "a mirror is empty"))
 	}
 	return a
+}
+
+var artifactKeys = []string{"name", "url", "mirrors", "sha256", "optional", "repo", "chart", "index", "package", "version", "core"}
+
+// kinds are the things that an artifact can be. The first whose mark it has is what it is.
+var kinds = []struct {
+	what         string
+	marks, needs []string
+	may          []string
+}{
+	{"a package", []string{"index", "package"}, []string{"index", "package"}, []string{"version", "core", "sha256"}},
+	{"a chart", []string{"chart"}, []string{"repo", "chart"}, []string{"version", "core", "sha256"}},
+	{"a repo with no chart", []string{"repo"}, []string{"repo"}, nil},
+	{"a file", []string{"url", "sha256"}, nil, []string{"url", "mirrors", "sha256"}},
+}
+
+// checkKind refuses keys that do not go together, since one of them would be passed over.
+func checkKind(item yamlfile.Node, fields yamlfile.Mapping) {
+	has := func(key string) bool { return fields.Get(key).Exists() }
+	for _, kind := range kinds {
+		if !slices.ContainsFunc(kind.marks, has) {
+			continue
+		}
+		for _, key := range kind.needs {
+			if !has(key) {
+				item.Faultf("%s needs the key %s", kind.what, key)
+			}
+		}
+		for _, key := range fields.Keys() {
+			if key != "name" && key != "optional" && !slices.Contains(kind.needs, key) && !slices.Contains(kind.may, key) {
+				fields.Get(key).Faultf("%s takes no %s", kind.what, key)
+			}
+		}
+		return
+	}
+	item.Faultf("an artifact needs a url, a sha256, a repo or an index")
 }
 
 func readHash(n yamlfile.Node) digest.Digest {

@@ -88,7 +88,7 @@ artifacts:
 larder.yaml:3: unknown key "ulr"; did you mean "url"?
 larder.yaml:5: sha256 is empty; give the hash, or leave the key out to fetch without one
 larder.yaml:6: not a sha256: it has 3 hexadecimal digits, want 64
-larder.yaml:7: an artifact needs a url, a sha256, or both
+larder.yaml:7: an artifact needs a url, a sha256, a repo or an index
 larder.yaml:8: an item of artifacts must be a mapping, not "https://vendor.example/c"`
 	if err == nil || err.Error() != want {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)

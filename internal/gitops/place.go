@@ -7,8 +7,17 @@ import (
 	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
+// Spec is what a manifest says of an artifact besides what a batch takes. The artifact's Version is then as written,
+// and may be a branch or a range.
+type Spec struct {
+	Index, Package string // a Python package index, and a package in it
+	Core           bool
+}
+
 // A Place is where an artifact is written, and the means to change it there.
 type Place struct {
+	Spec
+
 	// Via is the line that refers to the artifact's file, if it has a file of its own.
 	Via yamlfile.Position
 

@@ -18,6 +18,8 @@ type Tree struct {
 	Uncached []Uncached
 	// Repositories are those of a helmfile tree: each alias once, then each URL that a local chart names with no alias.
 	Repositories []Repository
+	// Manifest is the path of the larder.yaml, if that is the format, and KubeVersion what its charts must support.
+	Manifest, KubeVersion string
 	// Owns, if not empty, is a prefix under which the tree is meant to name every set.
 	Owns string
 

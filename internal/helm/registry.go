@@ -50,6 +50,18 @@ func (s *Session) resolve(ctx context.Context, ref Ref, entry chartindex.Version
 	return chart, registryFailure(name+":"+version, err)
 }
 
+// Tags returns the tags of a chart in a registry.
+func (s *Session) Tags(ctx context.Context, ref Ref) ([]string, error) {
+	tags, err := s.Registry.Versions(ctx, ref.URL+"/"+ref.Chart, s.policy.Spender)
+	return tags, registryFailure(ref.URL+"/"+ref.Chart, err)
+}
+
+// Archive returns what a registry has now for a version, whatever sets hold.
+func (s *Session) Archive(ctx context.Context, ref Ref) (api.Blob, error) {
+	chart, err := s.resolve(ctx, ref, chartindex.Version{URL: ref.URL + "/" + ref.Chart})
+	return api.Blob{SHA256: chart.Archive.Digest, Size: chart.Archive.Size}, err
+}
+
 // registryFailure explains an error of the registry about subject.
 func registryFailure(subject string, err error) error {
 	e, ok := errors.AsType[*fetch.Error](err)
