@@ -1,0 +1,182 @@
+package render
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"sort"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/larder-cache/larder/internal/yamlfile"
+)
+
+// maxDocuments bounds the documents of one source. Helm copies what it has merged for each one.
+const maxDocuments = 100
+
+// written is a value as it stands in one document of a source.
+type written struct {
+	node   yamlfile.Node
+	offset int // the lines before the document
+}
+
+// load takes the values from Helm's loader, and their lines and limits from yamlfile.
+func (s Source) load() (setting, error) {
+	if len(s.Data) > MaxValuesSize {
+		return setting{}, s.fault(0, fmt.Sprintf("the values are larger than the limit of %d MiB", MaxValuesSize>>20))
+	}
+	text, err := plainText(s.Data)
+	if err != nil {
+		return setting{}, s.fault(0, err.Error())
+	}
+	roots, err := s.outline(text)
+	if err != nil {
+		return setting{}, err
+	}
+	table, err := loader.LoadValues(bytes.NewReader(text))
+	if err != nil {
+		return setting{}, s.fault(refusedLine(text, err), err.Error())
+	}
+	return locate(table, roots, yamlfile.Position{File: s.Label}), nil
+}
+
+func (s Source) fault(line int, cause string) error {
+	return yamlfile.Faults{{Position: yamlfile.Position{File: s.Label, Line: line}, Cause: cause}}
+}
+
+// outline parses each document of text, divided where Helm divides them.
+func (s Source) outline(text []byte) ([]written, error) {
+	var roots []written
+	start, end, offset, line, weight := 0, 0, 0, 0, 0
+	finish := func() error {
+		file, err := yamlfile.Parse(s.Label, text[start:end])
+		if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
+			return s.fault(faults[0].Position.Line+offset, faults[0].Cause)
+		} else if err != nil {
+			return err
+		}
+		root := file.Root()
+		at := root.Position().Line + offset
+		switch {
+		case root.IsNull():
+			return nil
+		case !root.IsMapping():
+			return s.fault(at, "values must be a mapping, such as `key: value`")
+		case len(roots) == maxDocuments:
+			return s.fault(at, fmt.Sprintf("the values hold more than the limit of %d documents", maxDocuments))
+		}
+		if weight += weigh(root); weight > maxExpansion {
+			return s.fault(at, fmt.Sprintf("the values expand to more than the limit of %d MiB", maxExpansion>>20))
+		}
+		roots = append(roots, written{root, offset})
+		return nil
+	}
+	for content := range bytes.Lines(text) {
+		if bytes.HasPrefix(content, []byte("---")) {
+			if err := finish(); err != nil {
+				return nil, err
+			}
+			start, offset = end, line
+		}
+		end += len(content)
+		line++
+	}
+	err := finish()
+	return roots, err
+}
+
+// maxExpansion bounds, in bytes, all the documents of a source with their aliases written out.
+const maxExpansion = 32 << 20
+
+// weigh returns about how many bytes n takes with its aliases written out.
+func weigh(n yamlfile.Node) int {
+	const overhead = 16
+	weight := overhead
+	switch {
+	case n.IsMapping():
+		m, _ := n.Mapping()
+		for _, key := range m.Keys() {
+			weight += len(key) + weigh(m.Get(key))
+		}
+	case n.IsList():
+		for _, item := range n.Items() {
+			weight += weigh(item)
+		}
+	default:
+		text, _ := n.Text()
+		weight += len(text)
+	}
+	return weight
+}
+
+// refusedLine finds the line at fault by bisection, since Helm's message has none or counts from the document's start.
+func refusedLine(text []byte, failure error) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		_, err := loader.LoadValues(bytes.NewReader(text[:ends[i]]))
+		return err != nil && err.Error() == failure.Error()
+	})
+}
+
+// plainText returns a copy of data as UTF-8 with LF line ends and no byte order mark.
+func plainText(data []byte) ([]byte, error) {
+	var unmarked transform.Transformer = transform.Nop
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
+		return nil, errors.New("the file is UTF-32; save it as UTF-8")
+	case len(data) > 1 && data[1] == 0:
+		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
+	case len(data) > 1 && data[0] == 0:
+		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
+	}
+	const mark = "\uFEFF"
+	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), bytes.TrimPrefix(data, []byte(mark)))
+	text = bytes.TrimSuffix(bytes.TrimLeft(text, mark), []byte("\x1a")) // Windows' copy command appends that.
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), err
+}
+
+// locate gives value, and all within it, the line of the last of its spellings.
+// A key that Helm respells, as it does yes to true, has none and takes its parent's place.
+func locate(value any, spellings []written, place yamlfile.Position) setting {
+	var last written
+	if len(spellings) > 0 {
+		last = spellings[len(spellings)-1]
+		place.Line = last.node.Position().Line + last.offset
+	}
+	s := setting{places: []yamlfile.Position{place}}
+	switch value := value.(type) {
+	case map[string]any:
+		byKey := map[string][]written{}
+		for _, w := range spellings {
+			m, _ := w.node.Mapping()
+			for _, key := range m.Keys() {
+				byKey[key] = append(byKey[key], written{m.Get(key), w.offset})
+			}
+		}
+		s.keys = make(map[string]setting, len(value))
+		for key, child := range value {
+			s.keys[key] = locate(child, byKey[key], place)
+		}
+	case []any:
+		items := last.node.Items()
+		s.items = make([]setting, len(value))
+		for i, child := range value {
+			var spelling []written
+			if i < len(items) {
+				spelling = []written{{items[i], last.offset}}
+			}
+			s.items[i] = locate(child, spelling, place)
+		}
+	default:
+		s.scalar = value
+	}
+	return s
+}
