@@ -1,0 +1,104 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/dynamic"
+)
+
+// ConfigMap returns the data and binaryData of a ConfigMap, by key.
+func (c *Cluster) ConfigMap(ctx context.Context, namespace, name string) (map[string][]byte, error) {
+	id := configMapID{namespace, name}
+	if err := id.check(); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.patience)
+	defer cancel()
+	object, err := c.configMaps(namespace).Get(ctx, name, metav1.GetOptions{})
+	if id.isDeclaredAbsent(err) {
+		return nil, id.wrap(ErrNotFound)
+	}
+	if err != nil {
+		return nil, id.wrap(c.explain(err, "the verb get"))
+	}
+	data, err := contentOf(object)
+	if err != nil {
+		return nil, id.wrap(err)
+	}
+	return data, nil
+}
+
+func (c *Cluster) configMaps(namespace string) dynamic.ResourceInterface {
+	return c.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(namespace)
+}
+
+// explain adds what client-go's errors leave out. verbs are those that the failed job needs.
+func (c *Cluster) explain(err error, verbs string) error {
+	switch {
+	case apierrors.IsForbidden(err):
+		return fmt.Errorf("%w; grant %s on it", err, verbs)
+	case apierrors.IsUnauthorized(err):
+		return fmt.Errorf("the API server refused the credentials: %w", err)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no answer in time from the API server at %s: %w", c.config.Host, context.DeadlineExceeded)
+	}
+	return err
+}
+
+type configMapID struct{ namespace, name string }
+
+// check refuses what cannot name a ConfigMap. To the API, an empty namespace would mean all of them.
+func (id configMapID) check() error {
+	if len(validation.IsDNS1123Label(id.namespace)) > 0 {
+		return fmt.Errorf("ConfigMap %q: %q is not a valid namespace: use up to 63 of a-z, 0-9 and inner '-'", id.name, id.namespace)
+	}
+	if len(validation.IsDNS1123Subdomain(id.name)) > 0 {
+		return fmt.Errorf("ConfigMap %q: not a valid name: use up to 253 of a-z, 0-9 and inner '-' or '.'", id.name)
+	}
+	return nil
+}
+
+func (id configMapID) wrap(err error) error {
+	return fmt.Errorf("ConfigMap %s/%s: %w", id.namespace, id.name, err)
+}
+
+// isDeclaredAbsent tells the API server's word on this object from any other 404, which client-go dresses up alike.
+func (id configMapID) isDeclaredAbsent(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
+		return false
+	}
+	details := status.ErrStatus.Details
+	return details != nil && details.Name == id.name
+}
+
+// contentOf returns the entries of a ConfigMap, in a map that is never nil.
+func contentOf(object runtime.Object) (map[string][]byte, error) {
+	text, err := json.Marshal(object)
+	if err != nil {
+		return nil, fmt.Errorf("decode: %w", err)
+	}
+	var fields struct {
+		Data       map[string]string `json:"data"`
+		BinaryData map[string][]byte `json:"binaryData"`
+	}
+	if err := json.Unmarshal(text, &fields); err != nil {
+		return nil, fmt.Errorf("decode: %w", err)
+	}
+	content := fields.BinaryData
+	if content == nil {
+		content = map[string][]byte{}
+	}
+	for key, value := range fields.Data {
+		content[key] = []byte(value)
+	}
+	return content, nil
+}
