@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sort"
 
 	"golang.org/x/text/encoding/unicode"
@@ -13,8 +15,12 @@ import (
 	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
-// maxDocuments bounds the documents of one source. Helm copies what it has merged for each one.
-const maxDocuments = 100
+// The limits of one source, beside [MaxValuesSize].
+const (
+	maxDocuments = 100      // Helm copies what it has merged for each one.
+	maxDepth     = 100      // Indentation makes YAML grow as the square of its depth.
+	maxExpansion = 32 << 20 // in bytes, with aliases written out
+)
 
 // written is a value as it stands in one document of a source.
 type written struct {
@@ -39,7 +45,24 @@ func (s Source) load() (setting, error) {
 	if err != nil {
 		return setting{}, s.fault(refusedLine(text, err), err.Error())
 	}
-	return locate(table, roots, yamlfile.Position{File: s.Label}), nil
+	root := locate(table, roots, yamlfile.Position{File: s.Label})
+	if line, found := root.lineBelow(maxDepth); found {
+		return setting{}, s.fault(line, fmt.Sprintf("the values are nested deeper than the limit of %d levels", maxDepth))
+	}
+	return root, nil
+}
+
+// lineBelow returns the line of a value that lies more than depth levels within s.
+func (s setting) lineBelow(depth int) (line int, found bool) {
+	if depth < 0 {
+		return s.places[0].Line, true
+	}
+	for _, child := range slices.AppendSeq(slices.Clip(s.items), maps.Values(s.keys)) {
+		if line, found := child.lineBelow(depth - 1); found {
+			return line, true
+		}
+	}
+	return 0, false
 }
 
 func (s Source) fault(line int, cause string) error {
@@ -50,7 +73,14 @@ func (s Source) fault(line int, cause string) error {
 func (s Source) outline(text []byte) ([]written, error) {
 	var roots []written
 	start, end, offset, line, weight := 0, 0, 0, 0, 0
+	documents := 0
 	finish := func() error {
+		if start == end {
+			return nil
+		}
+		if documents++; documents > maxDocuments {
+			return s.fault(offset+1, fmt.Sprintf("the values hold more than the limit of %d documents", maxDocuments))
+		}
 		file, err := yamlfile.Parse(s.Label, text[start:end])
 		if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
 			return s.fault(faults[0].Position.Line+offset, faults[0].Cause)
@@ -64,8 +94,6 @@ func (s Source) outline(text []byte) ([]written, error) {
 			return nil
 		case !root.IsMapping():
 			return s.fault(at, "values must be a mapping, such as `key: value`")
-		case len(roots) == maxDocuments:
-			return s.fault(at, fmt.Sprintf("the values hold more than the limit of %d documents", maxDocuments))
 		}
 		if weight += weigh(root); weight > maxExpansion {
 			return s.fault(at, fmt.Sprintf("the values expand to more than the limit of %d MiB", maxExpansion>>20))
@@ -86,9 +114,6 @@ func (s Source) outline(text []byte) ([]written, error) {
 	err := finish()
 	return roots, err
 }
-
-// maxExpansion bounds, in bytes, all the documents of a source with their aliases written out.
-const maxExpansion = 32 << 20
 
 // weigh returns about how many bytes n takes with its aliases written out.
 func weigh(n yamlfile.Node) int {

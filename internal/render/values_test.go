@@ -186,7 +186,8 @@ func TestBadValuesNameSourceAndLine(t *testing.T) {
 		"v:2: byte 0xE9 is not UTF-8":           "a: 1\nb: \xe9\n",
 		"v:2: cannot unmarshal":                 "a: 1\nb: .inf\nc: 2\n",
 		"aliases expand":                        bomb,
-		"limit of 100 documents":                strings.Repeat("---\na: 1\n", 101),
+		"limit of 100 documents":                strings.Repeat("---\n", 101),
+		"limit of 100 levels":                   strings.Repeat("{a: ", 101) + "1" + strings.Repeat("}", 101),
 		"limit of 8 MiB":                        strings.Repeat("#", MaxValuesSize+1),
 	} {
 		if _, err := Merge([]Source{{"v", []byte(text)}}, Override); err == nil || !strings.Contains(err.Error(), want) {
