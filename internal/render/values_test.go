@@ -176,16 +176,16 @@ func TestValuesReadAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestBadValuesNameSourceAndLine(t *testing.T) {
-	bomb := "a0: &a0 [x, x]\n"
+	bomb := []byte("a0: &a0 [x, x]\n")
 	for i := range 40 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		bomb = fmt.Appendf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for want, text := range map[string]string{
 		"v:4: this line is indented with a tab": "a: 1\n---\nb:\n\tc: 1\n",
 		"v:3: values must be a mapping":         "a: 1\n---\n- b\n",
 		"v:2: byte 0xE9 is not UTF-8":           "a: 1\nb: \xe9\n",
 		"v:2: cannot unmarshal":                 "a: 1\nb: .inf\nc: 2\n",
-		"aliases expand":                        bomb,
+		"aliases expand":                        string(bomb),
 		"limit of 100 documents":                strings.Repeat("---\n", 101),
 		"limit of 100 levels":                   strings.Repeat("{a: ", 101) + "1" + strings.Repeat("}", 101),
 		"limit of 8 MiB":                        strings.Repeat("#", MaxValuesSize+1),
