@@ -53,7 +53,7 @@ func TestFollowerSeesAConfigMapComeChangeAndGo(t *testing.T) {
 	t.Parallel()
 	env := testenv.Kubernetes(t)
 	ns := env.Namespace(t)
-	env.Apply(t, grant(ns, "get, list, watch"))
+	env.Apply(t, grant(ns, "get, list, watch")+configMap(ns, "other", "unrelated"))
 	f := connect(t, env.ReaderKubeconfig).Follow(t.Context())
 	await(t, f, ns, "absent=true broken=false")
 	for _, value := range []string{"one", "two"} {
