@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/larder-cache/larder/api/digest"
 )
@@ -48,10 +49,19 @@ func (c *Client) stream(ctx context.Context, path string, w io.Writer) (int64, e
 	return n, nil
 }
 
+// UploadOptions say more about an upload. The zero value will do.
+type UploadOptions struct {
+	// Filename is what to call the blob where an artifact names only its hash.
+	Filename string
+	// Collectable lets the blob be collected like a download, because it can be made again. Otherwise it never is.
+	Collectable bool
+}
+
 // Upload stores the size bytes of r as the blob d. The service refuses bytes that hash otherwise.
-// The file name, which may be empty, is used where an artifact names only the hash. Upload does not close r.
-func (c *Client) Upload(ctx context.Context, d digest.Digest, filename string, r io.Reader, size int64) (*Blob, error) {
-	req, err := c.newUpload(ctx, http.MethodPut, route(url.Values{"filename": {filename}}, "blobs", d.String()), r, size)
+// It does not close r.
+func (c *Client) Upload(ctx context.Context, d digest.Digest, r io.Reader, size int64, opts UploadOptions) (*Blob, error) {
+	query := url.Values{"filename": {opts.Filename}, "collectable": {strconv.FormatBool(opts.Collectable)}}
+	req, err := c.newUpload(ctx, http.MethodPut, route(query, "blobs", d.String()), r, size)
 	if err != nil {
 		return nil, err
 	}

@@ -68,6 +68,7 @@ paths:
       description: An upload is never collected. One that hashes otherwise gets 422 and is not stored.
       parameters:
         - {name: filename, in: query, description: What to call the blob where an artifact names only its hash., schema: {type: string}}
+        - {name: collectable, in: query, description: "Lets the blob be collected like a download, because its sender can make it again.", schema: {type: boolean}}
       requestBody:
         content: {"*/*": {schema: {type: string, format: binary}}}
       responses:
@@ -445,6 +446,7 @@ components:
         chart: {type: string}
         version: {type: string, description: is the chart's exact version.}
         accept: {type: string, description: "makes the URL a page, such as that of a package index: it is sent as the Accept header, and HTML and weak ETags will do."}
+        inputs: {type: array, items: {$ref: "#/components/schemas/Input"}, description: "make a `sha256` a rendering, and say what it was made from. `version` is then its chart's."}
         floating: {type: boolean, description: "says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift."}
         optional: {type: boolean, description: "makes an artifact that is not to be had `skipped` rather than `failed`. A hash mismatch still fails."}
 
@@ -569,10 +571,18 @@ components:
         repo: {type: string}
         chart: {type: string}
         version: {type: string}
+        inputs: {type: array, items: {$ref: "#/components/schemas/Input"}, description: say what a rendering was made from.}
         sha256: *digest
         size: {type: integer, format: int64}
         filename: {type: string}
         download_url: {type: string}
+    Input:
+      description: is one thing that a rendering was made from.
+      type: object
+      required: [name, sha256]
+      properties:
+        name: {type: string}
+        sha256: *digest
     Revision:
       description: sums up one revision of a set.
       type: object

@@ -198,6 +198,9 @@ type Artifact struct {
 	// Floating says that `sha256` is only what the URL was just seen to serve, so that a later change there is not drift.
 	Floating bool `json:"floating,omitempty,omitzero"`
 
+	// Inputs make a `sha256` a rendering, and say what it was made from. `version` is then its chart's.
+	Inputs []Input `json:"inputs,omitempty,omitzero"`
+
 	// Mirrors are tried in order when the URL fails.
 	Mirrors []string `json:"mirrors,omitempty,omitzero"`
 
@@ -341,15 +344,18 @@ type EnsureRequest struct {
 
 // Entry is an artifact as a set holds it.
 type Entry struct {
-	Chart       string        `json:"chart,omitempty,omitzero"`
-	DownloadURL string        `json:"download_url"`
-	Filename    string        `json:"filename"`
-	Name        string        `json:"name"`
-	Repo        string        `json:"repo,omitempty,omitzero"`
-	SHA256      digest.Digest `json:"sha256"`
-	Size        int64         `json:"size"`
-	URL         string        `json:"url,omitempty,omitzero"`
-	Version     string        `json:"version,omitempty,omitzero"`
+	Chart       string `json:"chart,omitempty,omitzero"`
+	DownloadURL string `json:"download_url"`
+	Filename    string `json:"filename"`
+
+	// Inputs say what a rendering was made from.
+	Inputs  []Input       `json:"inputs,omitempty,omitzero"`
+	Name    string        `json:"name"`
+	Repo    string        `json:"repo,omitempty,omitzero"`
+	SHA256  digest.Digest `json:"sha256"`
+	Size    int64         `json:"size"`
+	URL     string        `json:"url,omitempty,omitzero"`
+	Version string        `json:"version,omitempty,omitzero"`
 }
 
 // Failure says why an artifact or a batch failed.
@@ -398,6 +404,12 @@ type Finding struct {
 	Key      string        `json:"key"`
 	Repaired bool          `json:"repaired"`
 	SHA256   digest.Digest `json:"sha256"`
+}
+
+// Input is one thing that a rendering was made from.
+type Input struct {
+	Name   string        `json:"name"`
+	SHA256 digest.Digest `json:"sha256"`
 }
 
 // Problem is an RFC 9457 problem document.

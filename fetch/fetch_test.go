@@ -82,7 +82,7 @@ func TestUnchangedFileIsNotSentAgain(t *testing.T) {
 	f, origin := setUp(t, maxSilence)
 	req := Request{URL: mustParse(t, origin.Serve("/a", []byte("one")))}
 	req.Validators = success(t, f, req, []byte("one")).Validators
-	if got, err := f.Fetch(t.Context(), req); err != nil || got != (Result{Validators: req.Validators}) || origin.Downloads() != 1 {
+	if got, err := f.Fetch(t.Context(), req); err != nil || got != (Result{Validators: req.Validators, Location: req.URL}) || origin.Downloads() != 1 {
 		t.Fatalf("Fetch = %+v, %v after %d downloads; want a 304", got, err, origin.Downloads())
 	}
 	origin.Serve("/a", []byte("two"))

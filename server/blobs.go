@@ -31,7 +31,8 @@ func (s *Service) putBlob(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	b := catalog.Blob{Digest: d, Size: r.ContentLength, Filename: fetch.CleanFilename(r.URL.Query().Get("filename")), Uploaded: true}
+	query := r.URL.Query()
+	b := catalog.Blob{Digest: d, Size: r.ContentLength, Filename: fetch.CleanFilename(query.Get("filename")), Uploaded: query.Get("collectable") != "true"}
 	b, err = s.cache.Receive(r.Context(), b, r.Body)
 	if err != nil {
 		return err

@@ -17,7 +17,7 @@ import (
 func (f *fixture) upload(seed uint64, size int) (body []byte, path string) {
 	f.t.Helper()
 	body = testenv.Bytes(seed, size)
-	if _, err := f.Upload(f.t.Context(), digest.Of(body), "", bytes.NewReader(body), int64(size)); err != nil {
+	if _, err := f.Upload(f.t.Context(), digest.Of(body), bytes.NewReader(body), int64(size), api.UploadOptions{}); err != nil {
 		f.t.Fatal(err)
 	}
 	return body, "/v1/blobs/" + digest.Of(body).String()

@@ -101,7 +101,7 @@ func (s *Service) writeSet(w http.ResponseWriter, r *http.Request, set string, n
 	for i, e := range entries {
 		reply.Artifacts[i] = api.Entry{
 			Name: e.Name, URL: fetch.Mask(e.URL), SHA256: e.Digest, Size: e.Size,
-			Repo: fetch.Mask(e.Repo), Chart: e.Chart, Version: e.Version,
+			Repo: fetch.Mask(e.Repo), Chart: e.Chart, Version: e.Version, Inputs: batch.ShowInputs(e.Inputs),
 			Filename: e.Filename, DownloadURL: s.downloadURL(r, e.Digest, e.Filename),
 		}
 	}

@@ -147,6 +147,9 @@ func withSuffix(name, suffix string) string {
 // filename chooses the name under which an artifact is served: the one that its origin gave it, or else the
 // first guess with an extension, since installers are recognised by theirs.
 func (it item) filename(o cache.Outcome) string {
+	if len(it.inputs) > 0 {
+		return fetch.CleanFilename(it.name + ".yaml")
+	}
 	if o.Filename != "" {
 		return o.Filename
 	}

@@ -28,7 +28,7 @@ func (it item) result(o cache.Outcome, download *cache.Download) api.Result {
 	result := api.Result{
 		Name: it.name,
 		URL:  it.URL().String(),
-		Repo: it.ref.String(), RepoID: it.ref.ID, Chart: it.ref.Chart, Version: it.ref.Version,
+		Repo: it.ref.String(), RepoID: it.ref.ID, Chart: it.ref.Chart, Version: it.version,
 		Status:   o.Status,
 		Error:    o.Failure,
 		Warnings: append([]api.Warning{}, o.Warnings...),

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/helm"
 )
 
@@ -18,6 +21,7 @@ import (
 const (
 	maxArtifacts = 50_000
 	maxMirrors   = 10
+	maxInputs    = 100
 )
 
 // Request is an ensure request that has been checked, with a name for every artifact.
@@ -35,6 +39,9 @@ type item struct {
 	name     string
 	optional bool
 	floating bool
+	// A rendering has its chart's version, and inputs.
+	version string
+	inputs  catalog.Inputs
 	// lostUserInfo says that a URL had user info when the batch was accepted by another process.
 	lostUserInfo bool
 }
@@ -99,8 +106,10 @@ func parseItem(a api.Artifact, i int, bad *faults) item {
 		bad.addAt(i, "/accept", errors.New("must be a list of media types of up to 256 characters, and goes with a url"))
 	}
 	switch {
+	case len(a.Inputs) > 0:
+		it.version, it.inputs = a.Version, parseInputs(a, i, bad)
 	case a.Repo != "" || a.Chart != "" || a.Version != "":
-		it.ref = parseRef(a, i, bad)
+		it.ref, it.version = parseRef(a, i, bad), a.Version
 	case a.URL == "" && len(a.Mirrors) > 0:
 		bad.addAt(i, "/mirrors", errors.New("mirrors need a url to stand in for"))
 	case a.URL == "" && !it.Pinned():
@@ -141,4 +150,27 @@ func parseRef(a api.Artifact, i int, bad *faults) helm.Ref {
 		bad.addAt(i, "/sha256", errors.New("a repository's index changes, so it cannot be pinned; pin its charts"))
 	}
 	return ref
+}
+
+func parseInputs(a api.Artifact, i int, bad *faults) (inputs catalog.Inputs) {
+	if a.SHA256.IsZero() || a.Name == "" || a.URL != "" || len(a.Mirrors) > 0 || a.Repo != "" || a.Chart != "" || len(a.Inputs) > maxInputs {
+		bad.addAt(i, "/inputs", fmt.Errorf("a rendering has a name, a sha256, a version and up to %d inputs, and no url or repo", maxInputs))
+		return nil
+	}
+	bad.addAt(i, "/version", helm.CheckVersion(a.Version))
+	for j, in := range a.Inputs {
+		if in.SHA256.IsZero() || len(in.Name) > 2*fetch.MaxURLLength || strings.ContainsFunc(in.Name, unicode.IsControl) {
+			bad.addAt(i, "/inputs/"+strconv.Itoa(j), errors.New("an input needs a printable name and a sha256"))
+		}
+		inputs = append(inputs, catalog.Input(in))
+	}
+	return inputs
+}
+
+// ShowInputs returns the inputs of an entry as they travel.
+func ShowInputs(inputs catalog.Inputs) (shown []api.Input) {
+	for _, in := range inputs {
+		shown = append(shown, api.Input(in))
+	}
+	return shown
 }

@@ -219,7 +219,7 @@ func (r *run) entries(results []api.Result) []catalog.Entry {
 			it := r.items[i]
 			entries = append(entries, catalog.Entry{
 				Name: a.Name, URL: it.URL().Source(), Pinned: it.Pinned() && !it.floating, Digest: a.SHA256, Size: a.Size, Filename: a.Filename,
-				Repo: it.ref.URL, Chart: it.ref.Chart, Version: it.ref.Version,
+				Repo: it.ref.URL, Chart: it.ref.Chart, Version: it.version, Inputs: it.inputs,
 			})
 		}
 	}

@@ -6,6 +6,7 @@ package bundle
 
 import (
 	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/catalog"
 )
 
 const (
@@ -23,14 +24,15 @@ type manifest struct {
 }
 
 type artifact struct {
-	Name     string        `json:"name"`
-	URL      string        `json:"url,omitempty"`
-	Pinned   bool          `json:"pinned,omitempty"`
-	SHA256   digest.Digest `json:"sha256"`
-	Size     int64         `json:"size"`
-	Filename string        `json:"filename"`
-	Repo     string        `json:"repo,omitempty"`
-	Chart    string        `json:"chart,omitempty"`
-	Version  string        `json:"version,omitempty"`
-	Uploaded bool          `json:"uploaded,omitempty"`
+	Name     string         `json:"name"`
+	URL      string         `json:"url,omitempty"`
+	Pinned   bool           `json:"pinned,omitempty"`
+	SHA256   digest.Digest  `json:"sha256"`
+	Size     int64          `json:"size"`
+	Filename string         `json:"filename"`
+	Repo     string         `json:"repo,omitempty"`
+	Chart    string         `json:"chart,omitempty"`
+	Version  string         `json:"version,omitempty"`
+	Inputs   catalog.Inputs `json:"inputs,omitempty"`
+	Uploaded bool           `json:"uploaded,omitempty"`
 }

@@ -70,7 +70,7 @@ func describe(ctx context.Context, cat *catalog.Catalog, set string, number int)
 		}
 		m.Artifacts[i] = artifact{
 			Name: e.Name, URL: unlessSecret(e.URL), Pinned: e.Pinned, SHA256: e.Digest, Size: e.Size, Filename: e.Filename,
-			Repo: unlessSecret(e.Repo), Chart: e.Chart, Version: e.Version, Uploaded: b.Uploaded,
+			Repo: unlessSecret(e.Repo), Chart: e.Chart, Version: e.Version, Inputs: e.Inputs, Uploaded: b.Uploaded,
 		}
 	}
 	return m, nil

@@ -105,7 +105,11 @@ func parse(text []byte) (m manifest, err error) {
 		if err := checkChart(&m.Artifacts[i]); err != nil {
 			return m, fmt.Errorf("/artifacts/%d: %w", i, err)
 		}
-		asBatch.Artifacts = append(asBatch.Artifacts, api.Artifact{Name: a.Name, URL: a.URL, SHA256: a.SHA256})
+		asked := api.Artifact{Name: a.Name, URL: a.URL, SHA256: a.SHA256, Inputs: batch.ShowInputs(a.Inputs)}
+		if len(a.Inputs) > 0 {
+			asked.Version = a.Version
+		}
+		asBatch.Artifacts = append(asBatch.Artifacts, asked)
 	}
 	if _, bad := batch.Parse(asBatch); len(bad) > 0 {
 		return m, fmt.Errorf("%s: %s", bad[0].Pointer, bad[0].Detail)
@@ -120,7 +124,7 @@ func checkChart(a *artifact) (err error) {
 		repo, err = helm.ParseRepo(a.Repo)
 		a.Repo = repo.URL
 	}
-	if a.Chart != "" || a.Version != "" {
+	if a.Chart != "" || a.Version != "" && len(a.Inputs) == 0 {
 		err = cmp.Or(err, helm.CheckChart(a.Chart), helm.CheckVersion(a.Version))
 	}
 	return err
@@ -168,7 +172,7 @@ func (r *Reader) Store(ctx context.Context, c *cache.Cache) ([]catalog.Entry, er
 		u, _ := fetch.ParseURL(a.URL) // It is valid or, if empty, zero.
 		entries[i] = catalog.Entry{
 			Name: a.Name, URL: u.Source(), Pinned: a.Pinned, Digest: a.SHA256, Size: size, Filename: a.Filename,
-			Repo: a.Repo, Chart: a.Chart, Version: a.Version,
+			Repo: a.Repo, Chart: a.Chart, Version: a.Version, Inputs: a.Inputs,
 		}
 	}
 	return entries, nil

@@ -107,10 +107,10 @@ func (c *Catalog) addRevision(ctx context.Context, tx session, m Move, number in
 		return err
 	}
 	err = tx.exec(ctx, `
-		INSERT INTO entries (set_name, revision, name, url, pinned, digest, size, filename, repo, chart, version)
+		INSERT INTO entries (set_name, revision, name, url, pinned, digest, size, filename, repo, chart, version, inputs)
 		SELECT $1, $2, value->>'name', value->>'url', CAST(value->>'pinned' AS BOOLEAN), value->>'digest',
 			CAST(value->>'size' AS BIGINT), value->>'filename',
-			coalesce(value->>'repo', ''), coalesce(value->>'chart', ''), coalesce(value->>'version', '')
+			coalesce(value->>'repo', ''), coalesce(value->>'chart', ''), coalesce(value->>'version', ''), coalesce(value->>'inputs', '')
 		FROM {objects}($3)`, m.Set, number, string(encoded))
 	if err != nil {
 		return err

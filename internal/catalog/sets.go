@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"math"
 	"time"
 
@@ -36,15 +37,33 @@ type Entry struct {
 	Repo     string        `json:"repo,omitempty"`
 	Chart    string        `json:"chart,omitempty"`
 	Version  string        `json:"version,omitempty"`
+	Inputs   Inputs        `json:"inputs,omitempty"`
 }
 
-const entryColumns = `entries.name, url, pinned, digest, entries.size, filename, repo, chart, version`
+// Inputs are what a rendering was made from.
+type Inputs []Input
+
+// An Input is one of them.
+type Input struct {
+	Name   string        `json:"name"`
+	SHA256 digest.Digest `json:"sha256"`
+}
+
+// Scan reads a column of JSON, which is empty for anything but a rendering.
+func (in *Inputs) Scan(src any) error {
+	if text, _ := src.(string); text != "" {
+		return json.Unmarshal([]byte(text), in)
+	}
+	return nil
+}
+
+const entryColumns = `entries.name, url, pinned, digest, entries.size, filename, repo, chart, version, inputs`
 
 // currentEntries selects from the entries of the current revisions.
 const currentEntries = `sets JOIN entries ON set_name = sets.name AND entries.revision = sets.revision`
 
 func (e *Entry) columns() columns {
-	return columns{&e.Name, &e.URL, &e.Pinned, hash{&e.Digest}, &e.Size, &e.Filename, &e.Repo, &e.Chart, &e.Version}
+	return columns{&e.Name, &e.URL, &e.Pinned, hash{&e.Digest}, &e.Size, &e.Filename, &e.Repo, &e.Chart, &e.Version, &e.Inputs}
 }
 
 // Sets returns the current revisions of up to limit sets whose names begin with prefix and sort after the given one.

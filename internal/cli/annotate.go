@@ -46,6 +46,13 @@ func (a *app) complain(level severity, at yamlfile.Position, lines ...string) {
 	}
 }
 
+// complainOf complains of each fault as an error. A cause may have several lines.
+func (a *app) complainOf(faults yamlfile.Faults) {
+	for _, f := range faults {
+		a.complain(severityError, f.Position, strings.Split(strings.TrimSpace(f.Cause), "\n")...)
+	}
+}
+
 // inWorkspace returns a path as an annotation wants it: from the top of the checkout.
 func inWorkspace(path string) string {
 	absolute, err := filepath.Abs(path)

@@ -98,14 +98,27 @@ func (a *app) runBatch(ctx context.Context, c *api.Client, req api.EnsureRequest
 }
 
 // locate turns the service's complaints about a request into faults of the files behind it.
-func locate(err error, asked gitops.Batch) error {
+func locate(err error, asked gitops.Batch) error { return locateBy(err, asked.Locate) }
+
+// locateSubjects is locate for a request whose artifacts are subjects, one for one.
+func locateSubjects(err error, subjects []subject) error {
+	return locateBy(err, func(pointer string) (at yamlfile.Position) {
+		var i int
+		if _, err := fmt.Sscanf(pointer, "/artifacts/%d", &i); err == nil && i >= 0 && i < len(subjects) {
+			at = subjects[i].at
+		}
+		return at
+	})
+}
+
+func locateBy(err error, position func(pointer string) yamlfile.Position) error {
 	problem, ok := errors.AsType[*api.Problem](err)
 	if !ok || len(problem.Errors) == 0 {
 		return err
 	}
 	var faults yamlfile.Faults
 	for _, e := range problem.Errors {
-		faults = append(faults, yamlfile.Fault{Position: asked.Locate(e.Pointer), Cause: fieldCause(e)})
+		faults = append(faults, yamlfile.Fault{Position: position(e.Pointer), Cause: fieldCause(e)})
 	}
 	return faults.Err()
 }

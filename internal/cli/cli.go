@@ -77,6 +77,7 @@ Exit status: 0 done; 1 an artifact failed, no versions fit, or damage was found;
 		a.importCommand(),
 		a.lockCommand(),
 		a.pinCommand(),
+		a.renderCommand(),
 		a.repoCommand(),
 		a.rewriteCommand(),
 		a.rmCommand(),

@@ -35,9 +35,7 @@ func (a *app) exit(err error) int {
 		return exitFailed
 	}
 	if faults, ok := errors.AsType[yamlfile.Faults](err); ok {
-		for _, f := range faults {
-			a.complain(severityError, f.Position, f.Cause)
-		}
+		a.complainOf(faults)
 		return exitCannotRun
 	}
 	for line := range strings.SplitSeq("larder: "+strings.TrimSpace(err.Error()), "\n") {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
 
 	"github.com/larder-cache/larder/api/digest"
 )
@@ -33,6 +35,22 @@ func (p *printer) write(text string) {
 // linef prints exactly one line.
 func (p *printer) linef(format string, args ...any) {
 	p.write(printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// verbatim prints a document that a program may read, and so must not be altered. Only a terminal gets its controls escaped.
+func (p *printer) verbatim(text string) {
+	if !p.isTerminal() {
+		p.write(text)
+		return
+	}
+	for line := range strings.Lines(text) {
+		p.linef("%s", strings.TrimRight(line, "\r\n"))
+	}
+}
+
+func (p *printer) isTerminal() bool {
+	f, ok := p.w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
 }
 
 // table prints rows in aligned columns.

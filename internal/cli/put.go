@@ -48,7 +48,7 @@ func (a *app) put(ctx context.Context, c *api.Client, f *os.File) error {
 	}
 	meter := a.newMeter(1)
 	body := io.TeeReader(io.NewSectionReader(f, 0, length), &counter{meter: meter, name: f.Name(), length: length})
-	_, err = c.Upload(ctx, d, filepath.Base(f.Name()), body, length)
+	_, err = c.Upload(ctx, d, body, length, api.UploadOptions{Filename: filepath.Base(f.Name())})
 	meter.close()
 
 	result := blobResult{api.Blob{SHA256: d, Size: length}, asFailure(err)}

@@ -37,6 +37,9 @@ DST is written all the same.`,
 				return err
 			}
 			tree, err := flags.read(args[0])
+			if err == nil {
+				err = copier.Check(tree)
+			}
 			if err != nil {
 				return err
 			}

@@ -54,6 +54,12 @@ func (b Batch) Select(keep func(i int) bool) Batch {
 	return some
 }
 
+// Drop leaves out the artifacts at the indexes given.
+func (b *Batch) Drop(indexes map[int]bool) {
+	rest := b.Select(func(i int) bool { return !indexes[i] })
+	b.Request.Artifacts, b.Places, b.parts = rest.Request.Artifacts, rest.Places, rest.parts
+}
+
 func (b *Batch) take(from *Batch, i int) {
 	b.Request.Artifacts = append(b.Request.Artifacts, from.Request.Artifacts[i])
 	b.Places, b.parts = append(b.Places, from.Places[i]), append(b.parts, part{from, i})

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
 // marker tells a folder that may be emptied from one that holds someone's work.
@@ -45,13 +47,25 @@ func inside(dir, path string) string {
 	return ""
 }
 
+// Check refuses a tree whose copy would still use a file of the original.
+func (c *Copier) Check(tree *Tree) error {
+	var faults yamlfile.Faults
+	all := Join(tree.Batches)
+	for i, place := range all.Places {
+		at := all.Position(i)
+		if resolved, err := RealPath(at.File); err != nil || inside(c.src, resolved) == "" {
+			faults = append(faults, yamlfile.Fault{Position: at, Cause: "this file lies outside the folder to copy; name the top of the tree"})
+		} else if place.absolute {
+			faults = append(faults, yamlfile.Fault{Position: place.Via, Cause: "this path is absolute, so the copy would not use its own file; make it relative"})
+		}
+	}
+	return faults.Err()
+}
+
 // Copy replaces what dst holds with the edited tree, leaving out version control's folders and earlier copies.
 func (c *Copier) Copy(edits []Edit) error {
 	edited := map[string][]byte{}
 	for _, e := range edits {
-		if inside(c.src, e.Path) == "" {
-			return fmt.Errorf("%s has a package but lies outside the tree; name a folder that holds both", e.Path)
-		}
 		edited[e.Path] = e.Data
 	}
 	if err := c.clear(); err != nil {

@@ -101,8 +101,8 @@ func (t *Tree) readTeam(path string) (Batch, bool) {
 	if !ok {
 		return Batch{}, false
 	}
-	team.readSoftware(top.Get("software"))
-	team.readControls(top.Get("controls"))
+	team.readSoftware(top.Spelt("software"))
+	team.readControls(top.Spelt("controls"))
 	team.nameArtifacts()
 
 	name := team.note("/set", top.Get("name"))

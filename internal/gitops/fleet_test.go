@@ -149,7 +149,7 @@ name: A
 software:
   pakages: []
 -- teams/c.yml --
-software:
+softwares:
 -- lib/broken.yml --
 url: x
 	self_service: true
@@ -158,7 +158,7 @@ url: x
 	for _, want := range []string{
 		"a.yml:4: cannot read lib", "a.yml:5: the variable $UNSET_ONE is not set", "a.yml:6: not a sha256", "a.yml:7: Fleet allows no",
 		"a.yml:8: a package needs", "a.yml:9: $EMPTY is empty", "broken.yml:2: this line is indented with a tab",
-		`b.yml:1: the name "A" is taken`, `b.yml:3: unknown key "pakages"`, "c.yml:1: a team's file needs a name",
+		`b.yml:1: the name "A" is taken`, `b.yml:3: unknown key "pakages"`, `c.yml:1: unknown key "softwares"`, "c.yml:1: a team's file needs a name",
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q in:\n%v", want, err)

@@ -90,6 +90,7 @@ func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
 		Index:   filled(field("index"), "index is empty"),
 		Package: filled(field("package"), "package is empty"),
 		Core:    field("core").Bool(),
+		Release: readRelease(fields),
 	}
 	name, _ := field("name").Text()
 	a := api.Artifact{
@@ -107,7 +108,7 @@ func (b *Batch) readArtifact(pointer string, item yamlfile.Node) api.Artifact {
 	return a
 }
 
-var artifactKeys = []string{"name", "url", "mirrors", "sha256", "optional", "repo", "chart", "index", "package", "version", "core"}
+var artifactKeys = append([]string{"name", "url", "mirrors", "sha256", "optional", "repo", "chart", "index", "package", "version", "core"}, releaseKeys...)
 
 // kinds are the things that an artifact can be. The first whose mark it has is what it is.
 var kinds = []struct {
@@ -116,7 +117,7 @@ var kinds = []struct {
 	may          []string
 }{
 	{"a package", []string{"index", "package"}, []string{"index", "package"}, []string{"version", "core", "sha256"}},
-	{"a chart", []string{"chart"}, []string{"repo", "chart"}, []string{"version", "core", "sha256"}},
+	{"a chart", []string{"chart"}, []string{"repo", "chart"}, append([]string{"version", "core", "sha256"}, releaseKeys...)},
 	{"a repo with no chart", []string{"repo"}, []string{"repo"}, nil},
 	{"a file", []string{"url", "sha256"}, nil, []string{"url", "mirrors", "sha256"}},
 }

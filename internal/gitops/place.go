@@ -12,6 +12,7 @@ import (
 type Spec struct {
 	Index, Package string // a Python package index, and a package in it
 	Core           bool
+	Release        Release // of a chart
 }
 
 // A Place is where an artifact is written, and the means to change it there.
@@ -51,9 +52,6 @@ func (p Place) hashIsVariable() bool {
 
 // Redirect makes a Fleet package download from link, and pins it where there is room for a hash.
 func (p Place) Redirect(link string, d digest.Digest) {
-	if p.absolute {
-		p.fields.Get(p.urlKey).Faultf("this file is named by an absolute path (at %s), so a copy of the tree would not use its own copy of it", p.Via)
-	}
 	p.fields.Set(p.urlKey, strings.ReplaceAll(link, "$", "%24"), p.hashKey) // Fleet would take $ for a variable.
 	if p.hashKey == "" {
 		return

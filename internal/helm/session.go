@@ -19,12 +19,12 @@ type Session struct {
 	maxAge time.Duration
 
 	mu   sync.Mutex
-	seen map[string]func() (index, error) // by repository id
+	seen map[Repo]func() (index, error)
 }
 
 // ForBatch returns a session that revalidates each index once.
 func (m *Mirror) ForBatch(policy cache.Policy) *Session {
-	return &Session{Mirror: m, policy: policy, seen: map[string]func() (index, error){}}
+	return &Session{Mirror: m, policy: policy, seen: map[Repo]func() (index, error){}}
 }
 
 // ForHelm returns a session that takes an index as fresh for its TTL, and the last good one while its origin fails.
@@ -37,10 +37,10 @@ func (m *Mirror) ForHelm(policy cache.Policy) *Session {
 
 func (s *Session) indexOf(ctx context.Context, repo Repo) (index, error) {
 	s.mu.Lock()
-	once := s.seen[repo.ID]
+	once := s.seen[repo]
 	if once == nil {
 		once = sync.OnceValues(func() (index, error) { return s.index(ctx, repo, s.policy, s.maxAge) })
-		s.seen[repo.ID] = once
+		s.seen[repo] = once
 	}
 	s.mu.Unlock()
 	return once()

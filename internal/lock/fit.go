@@ -30,7 +30,7 @@ func Misfits(tree *gitops.Tree, f *File) (yamlfile.Faults, error) {
 		e, ok := locked[w.identity]
 		delete(unused, w.identity)
 		switch {
-		case !ok && w.Optional && w.allows == nil:
+		case !ok && f.skips(w):
 		case !ok:
 			misfit(w.at, "%s is not in larder.lock, or comes from elsewhere there", w.name())
 		case w.allows != nil && !w.allows(e.Version):
@@ -59,12 +59,15 @@ func Needed(tree *gitops.Tree) bool {
 // Apply makes the manifest's batch ask for exactly what a lock that fits it says.
 func Apply(tree *gitops.Tree, f *File) error {
 	wants, err := wantsOf(tree)
-	locked := f.byIdentity()
+	locked, skipped := f.byIdentity(), map[int]bool{}
 	for _, w := range wants {
 		if e, ok := locked[w.identity]; ok {
 			tree.Batches[0].Request.Artifacts[w.index] = w.as(e)
+		} else if f.skips(w) {
+			skipped[w.index] = true
 		}
 	}
+	tree.Batches[0].Drop(skipped)
 	return err
 }
 

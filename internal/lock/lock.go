@@ -25,6 +25,8 @@ type File struct {
 	LockVersion int     `yaml:"lockVersion"`
 	KubeVersion string  `yaml:"kubeVersion,omitempty"`
 	Artifacts   []Entry `yaml:"artifacts"`
+	// Skipped are the optional artifacts that were not to be had. They stay out until a later lock finds them.
+	Skipped []Entry `yaml:"skipped,omitempty"`
 }
 
 // Entry is one locked artifact.
@@ -36,7 +38,7 @@ type Entry struct {
 	Package string        `json:"package,omitempty" yaml:"package,omitempty"`
 	Version string        `json:"version,omitempty" yaml:"version,omitempty"`
 	URL     string        `json:"url"               yaml:"url"`
-	SHA256  digest.Digest `json:"sha256"            yaml:"sha256"`
+	SHA256  digest.Digest `json:"sha256"            yaml:"sha256,omitempty"`
 }
 
 // identity is the part of e that the manifest decides. It is equal for an artifact before and after an upgrade.
@@ -61,6 +63,8 @@ func (f *File) byIdentity() map[Entry]Entry {
 	return entries
 }
 
+func (f *File) skips(w want) bool { return w.Optional && slices.Contains(f.Skipped, w.identity) }
+
 // Path returns where the lock of a manifest is.
 func Path(manifest string) string { return filepath.Join(filepath.Dir(manifest), "larder.lock") }
 
@@ -84,13 +88,20 @@ func Read(path string) (*File, error) {
 		return nil, doc.Err()
 	}
 	f := &File{LockVersion: formatVersion, KubeVersion: text(top, "kubeVersion")}
-	seen := map[Entry]bool{}
-	for _, item := range top.Get("artifacts").Items() {
+	entry := func(item yamlfile.Node) (Entry, yamlfile.Mapping) {
 		m, _ := item.Mapping()
-		e := Entry{
+		return Entry{
 			Name: text(m, "name"), Repo: text(m, "repo"), Chart: text(m, "chart"), Index: text(m, "index"),
 			Package: text(m, "package"), Version: text(m, "version"), URL: text(m, "url"),
-		}
+		}, m
+	}
+	for _, item := range top.Get("skipped").Items() {
+		e, _ := entry(item)
+		f.Skipped = append(f.Skipped, e)
+	}
+	seen := map[Entry]bool{}
+	for _, item := range top.Get("artifacts").Items() {
+		e, m := entry(item)
 		if e.SHA256, err = digest.Parse(text(m, "sha256")); err != nil {
 			m.Get("sha256").Faultf("%v", err)
 		}
@@ -108,9 +119,11 @@ func Read(path string) (*File, error) {
 
 // Bytes returns the file's text. It depends on nothing but the entries: not their order, nor the time.
 func (f *File) Bytes() ([]byte, error) {
-	slices.SortFunc(f.Artifacts, func(a, b Entry) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.URL, b.URL), bytes.Compare(a.SHA256[:], b.SHA256[:]))
-	})
+	for _, entries := range [][]Entry{f.Artifacts, f.Skipped} {
+		slices.SortFunc(entries, func(a, b Entry) int {
+			return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.URL, b.URL), bytes.Compare(a.SHA256[:], b.SHA256[:]))
+		})
+	}
 	text := bytes.NewBufferString("# Written by larder lock. Commit it, and change it with: larder lock --upgrade NAME\n")
 	encoder := yaml.NewEncoder(text)
 	encoder.SetIndent(2)

@@ -60,11 +60,14 @@ func Resolve(ctx context.Context, service Service, tree *gitops.Tree, old *File,
 	if err := r.openCatalogs(ctx); err != nil {
 		return Resolution{}, err
 	}
+	if err := r.skipUnlisted(); err != nil {
+		return Resolution{}, err
+	}
 	entries, err := r.choose(ctx)
 	if err == nil && !opts.VersionsOnly {
 		entries, err = r.fetch(ctx, entries)
 	}
-	return Resolution{&File{LockVersion: formatVersion, KubeVersion: tree.KubeVersion, Artifacts: entries}, r.warnings}, err
+	return Resolution{&File{LockVersion: formatVersion, KubeVersion: tree.KubeVersion, Artifacts: entries, Skipped: r.skipped}, r.warnings}, err
 }
 
 // resolution is the state of one Resolve.
@@ -76,6 +79,7 @@ type resolution struct {
 	wants       []want
 	old         map[Entry]Entry
 	catalogs    []catalog // of wants; nil for a plain artifact
+	skipped     []Entry
 	warnings    []string
 }
 
@@ -84,6 +88,39 @@ func (r *resolution) stays(w want) (Entry, bool) {
 	e, ok := r.old[w.identity]
 	upgrade := slices.Contains(r.opts.Upgrade, w.name()) || r.opts.UpgradeAll && !w.Core
 	return e, ok && !upgrade && (w.allows == nil || w.allows(e.Version))
+}
+
+func (r *resolution) skip(w want) {
+	r.skipped, r.warnings = append(r.skipped, w.identity), append(r.warnings, w.name()+" is optional and not to be had, so it is left out")
+}
+
+// skipUnlisted leaves out the optional artifacts that have no version to choose, and refuses any other that has none at all.
+func (r *resolution) skipUnlisted() error {
+	for i, w := range slices.Backward(r.wants) {
+		if _, stays := r.stays(w); w.allows == nil || stays {
+			continue
+		}
+		switch versions := r.versionsOf(i); {
+		case w.Optional && !slices.ContainsFunc(versions, w.allows):
+			r.skip(w)
+			r.wants, r.catalogs = slices.Delete(r.wants, i, i+1), slices.Delete(r.catalogs, i, i+1)
+		case len(versions) == 0 && w.Chart != "":
+			return &resolve.Refusal{Artifact: w.name(), Reason: fmt.Sprintf("%s: its repo has no chart named %q", w.name(), w.Chart)}
+		case len(versions) == 0:
+			return &resolve.Refusal{Artifact: w.name(), Reason: w.name() + ": its index has no pure wheel or source archive of it that is not yanked"}
+		}
+	}
+	return nil
+}
+
+// versionsOf lists a want's versions, newest first. What is locked may have been withdrawn since, and the cache still has it.
+func (r *resolution) versionsOf(i int) []string {
+	w, versions := r.wants[i], r.catalogs[i].versions()
+	if e, locked := r.old[w.identity]; locked && !slices.Contains(versions, e.Version) {
+		versions = append(slices.Clone(versions), e.Version)
+		slices.SortStableFunc(versions, func(a, b string) int { return w.compare(b, a) })
+	}
+	return versions
 }
 
 // choose returns an entry for each want. A hash is zero where only a download can tell it.
@@ -119,7 +156,7 @@ func (r *resolution) choose(ctx context.Context) ([]Entry, error) {
 
 func (r *resolution) packageOf(i int, w want) resolve.Package {
 	p := resolve.Package{
-		Name: w.name(), ID: w.identity.Package, Core: w.Core, Versions: r.catalogs[i].versions(),
+		Name: w.name(), ID: w.identity.Package, Core: w.Core, Versions: r.versionsOf(i),
 		Wanted: resolve.Requirement{Text: w.Version, Allows: w.allows},
 		Requires: func(ctx context.Context, version string) ([]resolve.Requirement, error) {
 			e, _, err := r.entryOf(ctx, i, version)
@@ -128,10 +165,6 @@ func (r *resolution) packageOf(i int, w want) resolve.Package {
 			}
 			return r.catalogs[i].requires(ctx, e)
 		},
-	}
-	// What is locked may have been withdrawn since, and the cache still has it.
-	if e, locked := r.old[w.identity]; locked && !slices.Contains(p.Versions, e.Version) {
-		p.Versions = append(slices.Clone(p.Versions), e.Version)
 	}
 	if e, stays := r.stays(w); stays {
 		p.Locked = e.Version
@@ -176,6 +209,9 @@ func (r *resolution) settle(ctx context.Context, i int, version string) (Entry, 
 		if !now.SHA256.IsZero() && now.SHA256 != e.SHA256 {
 			return e, changed(w, e, now.SHA256)
 		}
+		if _, stays := r.stays(w); !stays {
+			e.URL = now.URL // The same bytes may have moved.
+		}
 	}
 	return e, nil
 }
@@ -203,6 +239,8 @@ func (r *resolution) fetch(ctx context.Context, entries []Entry) ([]Entry, error
 	for i, e := range entries {
 		if results[i].Status != api.ResultSkipped {
 			e.SHA256 = results[i].SHA256
+		} else if e.SHA256.IsZero() {
+			r.skip(r.wants[i])
 		}
 		if !e.SHA256.IsZero() && !seen[e.identity()] {
 			locked, seen[e.identity()] = append(locked, e), true

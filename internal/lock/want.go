@@ -31,6 +31,19 @@ type want struct {
 
 func (w want) name() string { return w.identity.Name }
 
+// compare orders two of w's versions as its ecosystem does.
+func (w want) compare(a, b string) int {
+	if w.Package != "" {
+		return pypi.Compare(a, b)
+	}
+	x, errX := semver.NewVersion(a)
+	y, errY := semver.NewVersion(b)
+	if errX != nil || errY != nil {
+		return strings.Compare(a, b)
+	}
+	return x.Compare(y)
+}
+
 // wantsOf reads a manifest's artifacts. A repository alone is none of them, since its index is meant to change.
 func wantsOf(tree *gitops.Tree) ([]want, error) {
 	b := tree.Batches[0]

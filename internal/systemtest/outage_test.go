@@ -170,7 +170,7 @@ func TestFullDiskIsAStorageErrorAndDamagesNothing(t *testing.T) {
 			check(t, err)
 			wantFailure(t, batch, api.CodeStorageError)
 			upload := testenv.Bytes(3, 2*diskSize)
-			_, err = r.Upload(t.Context(), digest.Of(upload), "", bytes.NewReader(upload), int64(len(upload)))
+			_, err = r.Upload(t.Context(), digest.Of(upload), bytes.NewReader(upload), int64(len(upload)), api.UploadOptions{})
 			if !refused(err, http.StatusServiceUnavailable) {
 				t.Errorf("upload: got %v, want a 503", err)
 			}

@@ -77,6 +77,18 @@ func (m Mapping) Only(known ...string) bool {
 	return ok
 }
 
+// Spelt returns the value of key. If that is absent but another key nearly spells it, it records a fault:
+// this is Only for a mapping whose other keys are none of the reader's business.
+func (m Mapping) Spelt(key string) Node {
+	value := m.Get(key)
+	for _, other := range m.keys {
+		if !value.Exists() && len(other) <= len(key)+2 && levenshtein.ComputeDistance(strings.ToLower(other), key) <= 2 {
+			m.values[other].Faultf("unknown key %s; did you mean %q?", quote(other), key)
+		}
+	}
+	return value
+}
+
 // nearest returns the known key closest to key, or "" if most of key would have to change.
 func nearest(key string, known []string) string {
 	const longest = 64 // The distance costs the product of the lengths, and nothing this long is a slip.
