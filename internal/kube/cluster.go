@@ -20,9 +20,14 @@ import (
 type Cluster struct {
 	config *rest.Config
 	client dynamic.Interface
+	raw    rest.Interface // for discovery
+
+	// namespace finds the namespace of the context.
+	namespace func() (name string, overridden bool, err error)
 
 	patience time.Duration // how long the API server may take to answer
 	renewal  time.Duration // how long one watch lasts, in whole seconds
+	pageSize int64         // how many objects one answer to a list may hold
 }
 
 // silenceKlog keeps client-go, which logs through a global, off standard error.
@@ -36,7 +41,8 @@ func Connect(kubeconfig, context string) (*Cluster, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfig
 	rules.MigrationRules = nil // They write to the home folder.
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context}).ClientConfig()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: context})
+	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, fmt.Errorf("no Kubernetes cluster is configured in %s: choose a context, set KUBECONFIG, or run in a pod with a service account",
 			strings.Join(rules.GetLoadingPrecedence(), ", "))
@@ -47,11 +53,14 @@ func Connect(kubeconfig, context string) (*Cluster, error) {
 	config.UserAgent = "larder"
 	config.QPS = -1 // The API server does its own throttling.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	client, err := dynamic.NewForConfig(config)
+	raw, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(config))
 	if err != nil {
 		return nil, fmt.Errorf("use kubeconfig: %w", err)
 	}
-	return &Cluster{config: config, client: client, patience: 10 * time.Second, renewal: 30 * time.Second}, nil
+	return &Cluster{
+		config: config, client: dynamic.New(raw), raw: raw, namespace: loader.Namespace,
+		patience: 10 * time.Second, renewal: 30 * time.Second, pageSize: 500,
+	}, nil
 }
 
 // ErrNotFound means that the API server itself said the object does not exist. A proxy's 404 is another error.

@@ -3,10 +3,8 @@ package kube
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,7 +21,7 @@ func (c *Cluster) ConfigMap(ctx context.Context, namespace, name string) (map[st
 	ctx, cancel := context.WithTimeout(ctx, c.patience)
 	defer cancel()
 	object, err := c.configMaps(namespace).Get(ctx, name, metav1.GetOptions{})
-	if id.isDeclaredAbsent(err) {
+	if isDeclaredAbsent(err, name) {
 		return nil, id.wrap(ErrNotFound)
 	}
 	if err != nil {
@@ -38,19 +36,6 @@ func (c *Cluster) ConfigMap(ctx context.Context, namespace, name string) (map[st
 
 func (c *Cluster) configMaps(namespace string) dynamic.ResourceInterface {
 	return c.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "configmaps"}).Namespace(namespace)
-}
-
-// explain adds what client-go's errors leave out. verbs are those that the failed job needs.
-func (c *Cluster) explain(err error, verbs string) error {
-	switch {
-	case apierrors.IsForbidden(err):
-		return fmt.Errorf("%w; grant %s on it", err, verbs)
-	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("the API server refused the credentials: %w", err)
-	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("no answer in time from the API server at %s: %w", c.config.Host, context.DeadlineExceeded)
-	}
-	return err
 }
 
 type configMapID struct{ namespace, name string }
@@ -68,16 +53,6 @@ func (id configMapID) check() error {
 
 func (id configMapID) wrap(err error) error {
 	return fmt.Errorf("ConfigMap %s/%s: %w", id.namespace, id.name, err)
-}
-
-// isDeclaredAbsent tells the API server's word on this object from any other 404, which client-go dresses up alike.
-func (id configMapID) isDeclaredAbsent(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
-		return false
-	}
-	details := status.ErrStatus.Details
-	return details != nil && details.Name == id.name
 }
 
 // contentOf returns the entries of a ConfigMap, in a map that is never nil.
