@@ -29,14 +29,15 @@ func randomRules(r *rand.Rand, n int) string {
 
 func randomWorld(t *testing.T, r *rand.Rand) *World {
 	t.Helper()
-	text := manifest(clusterRole, "name: c", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {in: c}}]}")
+	var text strings.Builder
+	text.WriteString(manifest(clusterRole, "name: c", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {in: c}}]}"))
 	for _, name := range []string{"a", "b"} {
 		if r.IntN(4) > 0 {
-			text += manifest(clusterRole, "name: "+name+", labels: {in: "+pick(r, "c", "d")+"}", "rules: ["+randomRules(r, r.IntN(4))+"]")
+			text.WriteString(manifest(clusterRole, "name: "+name+", labels: {in: "+pick(r, "c", "d")+"}", "rules: ["+randomRules(r, r.IntN(4))+"]"))
 		}
-		text += bind(name, pick(r, "a", "b", "c", "edit"), "{kind: User, name: "+pick(r, "ann", "bob")+"}")
+		text.WriteString(bind(name, pick(r, "a", "b", "c", "edit"), "{kind: User, name: "+pick(r, "ann", "bob")+"}"))
 	}
-	return world(t, text)
+	return world(t, text.String())
 }
 
 func TestSelfIsEmptyAndSwappingSidesSwapsGainedAndLost(t *testing.T) {
