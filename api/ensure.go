@@ -57,3 +57,11 @@ func (c *Client) poll(ctx context.Context, id string) (*Batch, error) {
 func (c *Client) Batch(ctx context.Context, id string) (*Batch, error) {
 	return call[Batch](ctx, c, http.MethodGet, route(nil, "batches", id))
 }
+
+// Plan says what a batch would change. It asks no origin, and needs only a read token.
+func (c *Client) Plan(ctx context.Context, req EnsureRequest) (*Plan, error) {
+	if req.Artifacts == nil {
+		req.Artifacts = []Artifact{}
+	}
+	return post[Plan](ctx, c, route(nil, "plan"), req)
+}

@@ -32,6 +32,19 @@ paths:
           content: {application/json: {schema: {$ref: "#/components/schemas/Batch"}}}
         "422": {$ref: "#/components/responses/Batch"}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/plan:
+    post:
+      operationId: plan
+      summary: Say what a batch would change
+      description: It asks no origin, and moves no set.
+      requestBody:
+        required: true
+        content: {application/json: {schema: {$ref: "#/components/schemas/EnsureRequest"}}}
+      responses:
+        "200":
+          description: What would become of the set.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/batches/{id}:
     get:
       operationId: getBatch
@@ -545,6 +558,41 @@ components:
       properties:
         pointer: {type: string, description: "is a JSON pointer into the request, such as /artifacts/3/url."}
         detail: {type: string}
+
+    Plan:
+      description: says what a batch would change.
+      type: object
+      required: [sets]
+      properties:
+        sets: {type: array, items: {$ref: "#/components/schemas/SetPlan"}}
+    SetPlan:
+      description: says what would become of one set. With no set, the name is empty and only a download is a change.
+      type: object
+      required: [name, changes]
+      properties:
+        name: {type: string}
+        revision: {type: integer, description: is the set's now; absent if there is no such set yet.}
+        changes: {type: array, items: {$ref: "#/components/schemas/Change"}}
+    Change:
+      description: is what becomes of one artifact.
+      type: object
+      required: [name, action, cached]
+      properties:
+        name: {type: string}
+        url: {type: string}
+        action: {$ref: "#/components/schemas/Action"}
+        cached: {type: boolean, description: "says that the blob is held or, for an unpinned URL, that what it last served is."}
+        from: *digest
+        to: *digest
+        from_version: {type: string}
+        to_version: {type: string}
+        size: {type: integer, format: int64}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Warning"}}
+    Action:
+      description: "names a change. `check` is for an unpinned URL that only its origin can answer for, and alone is no difference."
+      type: string
+      enum: [add, change, remove, keep, check]
+      x-enum-varnames: [ActionAdd, ActionChange, ActionRemove, ActionKeep, ActionCheck]
 
     Blob:
       description: is bytes, named by their hash.

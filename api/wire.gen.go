@@ -9,6 +9,33 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 )
 
+// Defines values for Action.
+const (
+	ActionAdd    Action = "add"
+	ActionChange Action = "change"
+	ActionCheck  Action = "check"
+	ActionKeep   Action = "keep"
+	ActionRemove Action = "remove"
+)
+
+// Valid indicates whether the value is a known member of the Action enum.
+func (e Action) Valid() bool {
+	switch e {
+	case ActionAdd:
+		return true
+	case ActionChange:
+		return true
+	case ActionCheck:
+		return true
+	case ActionKeep:
+		return true
+	case ActionRemove:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for BatchStatus.
 const (
 	BatchCompleted BatchStatus = "completed"
@@ -189,6 +216,9 @@ func (e Role) Valid() bool {
 	}
 }
 
+// Action names a change. `check` is for an unpinned URL that only its origin can answer for, and alone is no difference.
+type Action string
+
 // Artifact is one thing asked for: a URL, a hash, or both; or a chart repository; or a chart version.
 type Artifact struct {
 	// Accept makes the URL a page, such as that of a package index: it is sent as the Accept header, and HTML and weak ETags will do.
@@ -248,6 +278,23 @@ type BatchStatus string
 type Blob struct {
 	SHA256 digest.Digest `json:"sha256"`
 	Size   int64         `json:"size"`
+}
+
+// Change is what becomes of one artifact.
+type Change struct {
+	// Action names a change. `check` is for an unpinned URL that only its origin can answer for, and alone is no difference.
+	Action Action `json:"action"`
+
+	// Cached says that the blob is held or, for an unpinned URL, that what it last served is.
+	Cached      bool          `json:"cached"`
+	From        digest.Digest `json:"from,omitempty,omitzero"`
+	FromVersion string        `json:"from_version,omitempty,omitzero"`
+	Name        string        `json:"name"`
+	Size        int64         `json:"size,omitempty,omitzero"`
+	To          digest.Digest `json:"to,omitempty,omitzero"`
+	ToVersion   string        `json:"to_version,omitempty,omitzero"`
+	URL         string        `json:"url,omitempty,omitzero"`
+	Warnings    []Warning     `json:"warnings,omitempty,omitzero"`
 }
 
 // CheckReport says what a check found.
@@ -412,6 +459,11 @@ type Input struct {
 	SHA256 digest.Digest `json:"sha256"`
 }
 
+// Plan says what a batch would change.
+type Plan struct {
+	Sets []SetPlan `json:"sets"`
+}
+
 // Problem is an RFC 9457 problem document.
 type Problem struct {
 	// Code is the stable name of a failure, warning or problem.
@@ -526,6 +578,15 @@ type Set struct {
 type SetPage struct {
 	Next string     `json:"next,omitempty,omitzero"`
 	Sets []Revision `json:"sets"`
+}
+
+// SetPlan says what would become of one set. With no set, the name is empty and only a download is a change.
+type SetPlan struct {
+	Changes []Change `json:"changes"`
+	Name    string   `json:"name"`
+
+	// Revision is the set's now; absent if there is no such set yet.
+	Revision int `json:"revision,omitempty,omitzero"`
 }
 
 // Sighting is one hash that a URL has served.

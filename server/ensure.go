@@ -52,6 +52,18 @@ func (s *Service) ensure(w http.ResponseWriter, r *http.Request) error {
 	}
 }
 
+func (s *Service) plan(w http.ResponseWriter, r *http.Request) error {
+	req, err := readEnsure(w, r)
+	if err != nil {
+		return err
+	}
+	plan, err := s.batches.Plan(r.Context(), req)
+	if err != nil {
+		return err
+	}
+	return writeJSON(w, http.StatusOK, api.Plan{Sets: []api.SetPlan{plan}})
+}
+
 func (s *Service) getBatch(w http.ResponseWriter, r *http.Request) error {
 	wait, _, err := queryDuration(r, "wait")
 	if err != nil {

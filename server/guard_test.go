@@ -55,6 +55,7 @@ var leastRoles = map[string]string{
 	"GET /v1/sources":                    "read",
 	"GET /v1/status":                     "read",
 
+	"POST /v1/plan":               "read",
 	"GET /v1/repos":               "read",
 	"GET /helm/{name}/index.yaml": "read",
 	"GET /helm/{name}/charts/{chart}/{version}/{filename}":         "read",

@@ -29,6 +29,7 @@ var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.Me
 func (s *Service) routes() []route {
 	return []route{
 		{http.MethodPost, "/v1/ensure", roleFetch, s.ensure},
+		{http.MethodPost, "/v1/plan", roleRead, s.plan},
 		{http.MethodGet, "/v1/batches/{id}", roleRead, s.getBatch},
 
 		{download, "/v1/blobs/{sha256}", roleRead, s.getBlob},

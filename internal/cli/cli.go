@@ -59,7 +59,7 @@ and serves it whatever becomes of its URL.
 With --server, a command uses that service. Without, it works on the local data folder.
 Global flags can also be set in the environment: --admin-token is LARDER_ADMIN_TOKEN.
 
-Exit status: 0 done; 1 an artifact failed, no versions fit, or damage was found; 2 could not run.`,
+Exit status: 0 done; 1 an artifact failed, no versions fit, or damage or a difference was found; 2 could not run.`,
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -70,6 +70,7 @@ Exit status: 0 done; 1 an artifact failed, no versions fit, or damage was found;
 	a.register(root.PersistentFlags())
 	root.AddCommand(
 		a.checkCommand(),
+		a.diffCommand(),
 		a.ensureCommand(),
 		a.exportCommand(),
 		a.gcCommand(),
@@ -77,6 +78,7 @@ Exit status: 0 done; 1 an artifact failed, no versions fit, or damage was found;
 		a.importCommand(),
 		a.lockCommand(),
 		a.pinCommand(),
+		a.planCommand(),
 		a.renderCommand(),
 		a.repoCommand(),
 		a.rewriteCommand(),

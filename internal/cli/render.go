@@ -96,7 +96,11 @@ type renderResult struct {
 // once delivers all the charts or, if any fails, none.
 func (r *renderer) once(ctx context.Context, tree *gitops.Tree) error {
 	result := renderResult{Status: "failed", Renderings: []*rendering{}}
-	changed, err := r.renderAll(ctx, tree)
+	var changed []*rendering
+	err := r.prepare(ctx, tree)
+	if err == nil {
+		changed, err = r.renderAll(ctx)
+	}
 	if err == nil {
 		err = r.deliver(ctx, changed)
 	}

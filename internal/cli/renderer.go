@@ -58,11 +58,8 @@ func (r *renderer) prepare(ctx context.Context, tree *gitops.Tree) error {
 	return err
 }
 
-// renderAll renders every chart once. Unless all succeed, the error is errFailed or why it could not run.
-func (r *renderer) renderAll(ctx context.Context, tree *gitops.Tree) ([]*rendering, error) {
-	if err := r.prepare(ctx, tree); err != nil {
-		return nil, err
-	}
+// renderAll renders every job once. Unless all succeed, the error is errFailed or why it could not run.
+func (r *renderer) renderAll(ctx context.Context) ([]*rendering, error) {
 	if len(r.jobs) == 0 {
 		r.stderr.linef("The manifest has no chart to render.")
 	}

@@ -32,6 +32,16 @@ func manifestsAt(path string) []string {
 	return found
 }
 
+// IsManifest reports whether path is a larder.yaml by its content, or a folder that has one.
+func IsManifest(path string) bool {
+	if isDir(path) {
+		return claimsManifest(path)
+	}
+	// Looking into a pipe would use it up.
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && (strings.EqualFold(stem(path), "larder") || topKeys(path, "artifacts"))
+}
+
 func claimsManifest(path string) bool { return len(manifestsAt(path)) > 0 }
 
 // readManifest reads a larder.yaml, which is one batch.

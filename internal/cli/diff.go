@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/internal/chartindex"
+	"github.com/larder-cache/larder/internal/diff"
+	"github.com/larder-cache/larder/internal/kube"
+)
+
+// diffResult is what diff prints under --json.
+type diffResult struct {
+	Artifacts []api.Change  `json:"artifacts"`
+	Objects   []diff.Change `json:"objects"`
+}
+
+// A comparer is one run of diff.
+type comparer struct {
+	*app
+	clusterFlags
+
+	client    *api.Client // nil unless an operand needs the cache
+	namespace string      // of the objects that name none
+	selector  kube.Selector
+	markdown  bool
+}
+
+func (a *app) diffCommand() *cobra.Command {
+	c := &comparer{app: a}
+	cmd := &cobra.Command{
+		Use:   "diff A B",
+		Short: "Show how two things differ",
+		Long: `Diff shows what it would take to get from A to B, and exits with 1 if they differ. Each is one of:
+
+  PATH                          manifests in a file or folder, a chart archive, an index, or a larder.yaml
+  set:NAME[@REVISION]           a set
+  chart:REPO/NAME@VERSION       a chart with its default values; REPO is a URL or an alias
+  sha256:HEX                    a blob that is a chart, an index or manifests
+  cluster:CONTEXT[/NAMESPACE]   live objects; an empty CONTEXT is the current one`,
+		Example: `  larder diff cluster:prod larder.yaml
+  larder diff cluster:a/cache cluster:c/cache -l app=redis
+  larder diff set:production@6 set:production`,
+		Args: operands(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !slices.ContainsFunc(args, needsCache) {
+				return c.run(cmd.Context(), args[0], args[1])
+			}
+			return a.withClient(cmd.Context(), func(client *api.Client) error {
+				c.client = client
+				return c.run(cmd.Context(), args[0], args[1])
+			})
+		},
+	}
+	c.clusterFlags.register(cmd)
+	cmd.Flags().VarP(nonEmpty(&c.namespace, "NAME"), "namespace", "n", "the namespace of objects that name none (default: the cluster operand's, or default)")
+	cmd.Flags().StringVarP(&c.selector.Labels, "selector", "l", "", "between two clusters, only objects with these `LABELS`")
+	cmd.Flags().StringSliceVar(&c.selector.Kinds, "kind", nil, "between two clusters, only objects of this `KIND` (repeats)")
+	cmd.Flags().StringVar(&c.selector.Name, "name", "", "between two clusters, only objects with this `NAME`")
+	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print Markdown, for a pull request's comment")
+	return cmd
+}
+
+func (c *comparer) run(ctx context.Context, a, b string) error {
+	result, err := c.compare(ctx, a, b)
+	if err != nil {
+		return couldNotCompare(err)
+	}
+	result.Artifacts, result.Objects = append([]api.Change{}, result.Artifacts...), append([]diff.Change{}, result.Objects...)
+	found := difference{markdown: c.markdown}
+	for _, change := range result.Artifacts {
+		found.addArtifact(change, false)
+	}
+	found.addObjects(result.Objects)
+	if err := c.show(result, func() { found.print(&c.stdout) }); err != nil {
+		return err
+	}
+	return found.verdict()
+}
+
+func (c *comparer) compare(ctx context.Context, a, b string) (result diffResult, err error) {
+	from, fromErr := c.openCluster(a)
+	to, toErr := c.openCluster(b)
+	switch {
+	case fromErr != nil || toErr != nil:
+		return result, errors.Join(fromErr, toErr)
+	case from != nil && to != nil:
+		result.Objects, err = c.compareClusters(ctx, from, to)
+		return result, err
+	case c.narrowed():
+		return result, errors.New("--selector, --kind and --name choose objects between two clusters; otherwise the operand does")
+	case from != nil:
+		live, wanted, err := c.against(ctx, from, b)
+		return diffResult{Objects: diff.Compare(live, wanted)}, err
+	case to != nil:
+		live, wanted, err := c.against(ctx, to, a)
+		return diffResult{Objects: diff.Compare(wanted, live)}, err
+	}
+
+	c.namespace = cmp.Or(c.namespace, "default")
+	x, err := c.open(ctx, a)
+	if err != nil {
+		return result, err
+	}
+	y, err := c.open(ctx, b)
+	switch {
+	case err != nil:
+		return result, err
+	case x.set != nil && y.set != nil:
+		return c.compareSets(ctx, x.set, y.set)
+	case x.index != nil && y.index != nil:
+		return diffResult{Artifacts: compareIndexes(x.index, y.index)}, nil
+	}
+	if err := errors.Join(c.expand(ctx, &x), c.expand(ctx, &y)); err != nil {
+		return result, err
+	}
+	return diffResult{Objects: diff.Compare(x.Side, y.Side)}, nil
+}
+
+// compareSets compares by artifact, and then what is inside the artifacts that differ.
+func (c *comparer) compareSets(ctx context.Context, from, to *api.Set) (result diffResult, err error) {
+	before := map[string]api.Entry{}
+	for _, e := range from.Artifacts {
+		before[e.Name] = e
+	}
+	x, y := operand{set: &api.Set{}}, operand{set: &api.Set{}}
+	for _, e := range to.Artifacts {
+		old, had := before[e.Name]
+		delete(before, e.Name)
+		change := api.Change{Name: e.Name, URL: e.URL, Action: api.ActionAdd, Cached: true, From: old.SHA256, To: e.SHA256, FromVersion: old.Version, ToVersion: e.Version}
+		switch {
+		case had && old.SHA256 == e.SHA256 && old.URL == e.URL && old.Repo == e.Repo && old.Version == e.Version:
+			continue
+		case had && old.SHA256 == e.SHA256:
+			change.Action, change.Warnings = api.ActionChange, []api.Warning{{Code: api.CodeURLUnverified, Message: "it is said to come from elsewhere, but its hash is the same"}}
+		case had:
+			change.Action, x.set.Artifacts, y.set.Artifacts = api.ActionChange, append(x.set.Artifacts, old), append(y.set.Artifacts, e)
+		default:
+			y.set.Artifacts = append(y.set.Artifacts, e)
+		}
+		result.Artifacts = append(result.Artifacts, change)
+	}
+	for _, e := range before {
+		x.set.Artifacts = append(x.set.Artifacts, e)
+		result.Artifacts = append(result.Artifacts, api.Change{Name: e.Name, URL: e.URL, Action: api.ActionRemove, Cached: true, From: e.SHA256, FromVersion: e.Version})
+	}
+	slices.SortFunc(result.Artifacts, func(a, b api.Change) int { return strings.Compare(a.Name, b.Name) })
+	if err := errors.Join(c.expand(ctx, &x), c.expand(ctx, &y)); err != nil {
+		return result, err
+	}
+	// With a chart unrendered on one side, its objects on the other would pass for added or removed.
+	if len(x.Unknown)+len(y.Unknown) > 0 {
+		x.Objects, y.Objects = nil, nil
+	}
+	result.Objects = diff.Compare(x.Side, y.Side)
+	return result, nil
+}
+
+// compareIndexes compares by chart version.
+func compareIndexes(from, to *chartindex.Index) (changes []api.Change) {
+	for _, chart := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(from.Charts(), to.Charts())))) {
+		for _, v := range to.Versions(chart) {
+			change := api.Change{Name: chart, Action: api.ActionAdd, To: v.Digest, ToVersion: v.Version}
+			if old, had := from.Find(chart, v.Version); had && old.Digest == v.Digest {
+				continue
+			} else if had {
+				change.Action, change.From, change.FromVersion = api.ActionChange, old.Digest, old.Version
+				change.Warnings = []api.Warning{{Code: api.CodeHashMismatch, Message: "the digest of a published version has changed"}}
+			}
+			changes = append(changes, change)
+		}
+		for _, v := range from.Versions(chart) {
+			if _, kept := to.Find(chart, v.Version); !kept {
+				changes = append(changes, api.Change{Name: chart, Action: api.ActionRemove, From: v.Digest, FromVersion: v.Version})
+			}
+		}
+	}
+	return changes
+}
