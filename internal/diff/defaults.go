@@ -46,13 +46,17 @@ var omittedWhenZero = words(`hostNetwork hostPID hostIPC readOnly stdin stdinOnc
 // freeForm are the maps whose keys are the user's own, and in which "" is a value.
 var freeForm = words("labels annotations matchLabels nodeSelector selector data binaryData parameters")
 
+// stamps are the labels and annotations that the server or an applier adds to what a bundle says.
+var stamps = words(`kubernetes.io/metadata.name helm.toolkit.fluxcd.io/name helm.toolkit.fluxcd.io/namespace
+	kustomize.toolkit.fluxcd.io/name kustomize.toolkit.fluxcd.io/namespace objectset.rio.cattle.io/hash objectset.rio.cattle.io/id`)
+
 // isDefault reports whether value means the same as leaving it out of holder, the map on the side that lacks it.
 func isDefault(id ID, at place, value any, holder map[string]any) bool {
-	if !id.isBuiltIn() {
-		return false
+	if at.top == "metadata" && (stamps[at.key] || at.key == "app.kubernetes.io/managed-by" && value == "Helm") {
+		return true
 	}
-	if freeForm[at.parent] {
-		return id.is("", "Namespace") && at.key == "kubernetes.io/metadata.name"
+	if !id.isBuiltIn() || freeForm[at.parent] {
+		return false
 	}
 	switch value.(type) {
 	case map[string]any, []any:

@@ -41,6 +41,9 @@ func normalize(id ID, body map[string]any) map[string]any {
 	case id.is("", "Secret"):
 		foldStringData(body)
 	case id.is("networking.k8s.io", "NetworkPolicy"):
+		if body["spec"] == nil {
+			body["spec"] = map[string]any{}
+		}
 		normalizePolicy(asMap(body["spec"]))
 	}
 	return body

@@ -48,8 +48,9 @@ type walker struct {
 }
 
 // report is the only way into fields, and so the one place that must hide a Secret's values.
+// It goes by the kind alone, so that a mistaken apiVersion reveals nothing.
 func (w *walker) report(at place, from, to any) {
-	if w.id.is("", "Secret") && !publicInSecret[at.top] {
+	if w.id.Kind == "Secret" && !publicInSecret[at.top] {
 		from, to = hide(from), hide(to)
 	}
 	w.fields = append(w.fields, Field{Path: at.path, From: from, To: to})
