@@ -58,7 +58,7 @@ func (a *app) diffCommand() *cobra.Command {
 			})
 		},
 	}
-	c.clusterFlags.register(cmd)
+	c.register(cmd)
 	cmd.Flags().VarP(nonEmpty(&c.namespace, "NAME"), "namespace", "n", "the namespace of objects that name none (default: the cluster operand's, or default)")
 	cmd.Flags().StringVarP(&c.selector.Labels, "selector", "l", "", "between two clusters, only objects with these `LABELS`")
 	cmd.Flags().StringSliceVar(&c.selector.Kinds, "kind", nil, "between two clusters, only objects of this `KIND` (repeats)")

@@ -76,13 +76,16 @@ func byID(objects []Object) map[ID]*Object {
 	return index
 }
 
-// unreadKind reports whether s could not list id's kind, in id's namespace or at all.
+// unreadKind reports whether s could not list id's kind or its whole group, in id's namespace or at all.
 func (s Side) unreadKind(id ID) (reason string, unread bool) {
-	id.Name = ""
-	if reason, unread = s.Unknown[id]; !unread {
-		reason, unread = s.Unknown[id.wholeKind()]
+	for _, kind := range []string{id.Kind, ""} {
+		for _, namespace := range []string{id.Namespace, ""} {
+			if reason, unread = s.Unknown[ID{Group: id.Group, Kind: kind, Namespace: namespace}]; unread {
+				return reason, true
+			}
+		}
 	}
-	return reason, unread
+	return "", false
 }
 
 // world returns the roles and bindings of s, each with the name and namespace of its ID.

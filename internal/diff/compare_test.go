@@ -85,6 +85,10 @@ func TestUnreadObjectIsUnknownNotAbsent(t *testing.T) {
 	side := parsedSide(t, manifestOf("v1", "Secret", "data: {k: YQ==}"))
 	wantFields(t, Compare(Side{Unknown: map[ID]string{side.Objects[0].ID: "forbidden"}}, side), "unknown Secret")
 	wantFields(t, Compare(side, Side{Unknown: map[ID]string{{Kind: "Secret"}: "forbidden"}}), "unknown Secret", "unknown Secret")
+
+	custom := parsedSide(t, manifestOf("a.example/v1", "Thing", ""))
+	wantFields(t, Compare(custom, Side{Unknown: map[ID]string{{Group: "a.example", Namespace: "ns"}: "down"}}), "unknown ", "unknown Thing")
+
 }
 
 func TestParseReadsFilesAsTheyAreSaved(t *testing.T) {

@@ -25,7 +25,8 @@ type Object struct {
 // Side is one of the two things compared.
 type Side struct {
 	Objects []Object
-	// Unknown has the reason for each object that could not be read. An ID with no Name stands for all of its kind.
+	// Unknown has the reason for each object that could not be read. An ID with no Name stands for all of its kind,
+	// and one with no Kind either for all of its group.
 	Unknown map[ID]string
 	// Context is not compared. It has the other roles and bindings, which say whom a change affects.
 	Context []Object
