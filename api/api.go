@@ -4,6 +4,7 @@ package api
 
 import (
 	_ "embed"
+	"net/http"
 	"strings"
 )
 
@@ -19,9 +20,13 @@ func OpenAPI() string { return openAPI }
 func (f *Failure) Error() string { return f.Message }
 
 // Error returns the problem's detail, followed by a line for each bad field.
+// When the service is at fault, it names the request, for whoever reads the log.
 func (p *Problem) Error() string {
 	var b strings.Builder
 	b.WriteString(p.Detail)
+	if p.Status >= http.StatusInternalServerError && p.RequestID != "" {
+		b.WriteString(" (request " + p.RequestID + ")")
+	}
 	for _, e := range p.Errors {
 		b.WriteString("\n  " + e.Pointer + ": " + e.Detail)
 	}

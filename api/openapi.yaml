@@ -45,6 +45,19 @@ paths:
           description: What would become of the set.
           content: {application/json: {schema: {$ref: "#/components/schemas/Plan"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/batches:
+    get:
+      operationId: listBatches
+      summary: The batches of the last week, the latest first
+      parameters:
+        - {name: failed, in: query, description: Only those that failed., schema: {type: boolean}}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: A page of batches, without their artifacts.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BatchPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/batches/{id}:
     get:
       operationId: getBatch
@@ -59,6 +72,20 @@ paths:
         "200": {$ref: "#/components/responses/Batch"}
         default: {$ref: "#/components/responses/Problem"}
 
+  /v1/blobs:
+    get:
+      operationId: listBlobs
+      summary: The blobs. Listing holds none of them.
+      parameters:
+        - {name: order, in: query, schema: {type: string, enum: [newest, largest], default: newest}}
+        - {name: faulty, in: query, description: Only those that are lost or damaged., schema: {type: boolean}}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: A page of blobs.
+          content: {application/json: {schema: {$ref: "#/components/schemas/BlobPage"}}}
+        default: {$ref: "#/components/responses/Problem"}
   /v1/blobs/{sha256}:
     parameters: [{$ref: "#/components/parameters/sha256"}]
     get:
@@ -214,7 +241,10 @@ paths:
     get:
       operationId: listRepos
       summary: The chart repositories that have an alias or have been ensured
-      parameters: [{$ref: "#/components/parameters/cursor"}, {$ref: "#/components/parameters/limit"}]
+      parameters:
+        - {name: stale, in: query, description: Only those whose origin failed when it was last asked., schema: {type: boolean}}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/limit"}
       responses:
         "200":
           description: A page of repositories.
@@ -344,7 +374,7 @@ paths:
   /v1/status:
     get:
       operationId: getStatus
-      summary: Totals
+      summary: Totals, recent usage, and the downloads under way
       responses:
         "200":
           description: What the cache holds.
@@ -363,7 +393,31 @@ paths:
           description: The source, with a page of its history.
           content: {application/json: {schema: {$ref: "#/components/schemas/Source"}}}
         default: {$ref: "#/components/responses/Problem"}
+  /v1/why:
+    get:
+      operationId: why
+      summary: Who uses a blob or a URL, and where it has been seen
+      description: Give `sha256` or `url`. Asking holds nothing. Something never heard of gets 404.
+      parameters:
+        - {name: sha256, in: query, schema: {type: string}}
+        - {name: url, in: query, schema: {type: string}}
+        - {$ref: "#/components/parameters/cursor"}
+        - {$ref: "#/components/parameters/limit"}
+      responses:
+        "200":
+          description: The answer, with a page of each of its lists.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}
+        default: {$ref: "#/components/responses/Problem"}
 
+  /:
+    get:
+      operationId: getOverview
+      summary: The web page
+      responses: &web
+        default: {description: "A page for people, or a part of one. What it holds may change in any version."}
+  /ui/{page}:
+    parameters: [{name: page, in: path, required: true, schema: {type: string}}]
+    get: {operationId: getPage, summary: What the web page links to, responses: *web}
   /healthz:
     get:
       operationId: getHealth
@@ -479,6 +533,31 @@ components:
           description: is set when the batch failed for a reason that is no artifact's.
           x-go-type-skip-optional-pointer: false
         artifacts: {type: array, items: {$ref: "#/components/schemas/Result"}}
+    BatchSummary:
+      description: is a batch without its artifacts.
+      type: object
+      required: [id, status, artifact_count, fetched_count, failed_count, created_at]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/BatchStatus"}
+        set: {type: string}
+        dry_run: {type: boolean}
+        revision: {type: integer}
+        moved: {type: boolean}
+        artifact_count: {type: integer}
+        fetched_count: {type: integer, description: is 0 until the batch ends.}
+        failed_count: {type: integer, description: is 0 until the batch ends.}
+        cause: {type: string, description: is the first failure of a batch that failed.}
+        created_by: {type: string, description: names the token that sent the batch.}
+        created_at: {type: string, format: date-time}
+        finished_at: {type: string, format: date-time}
+    BatchPage:
+      description: is one page of batches.
+      type: object
+      required: [batches]
+      properties:
+        batches: {type: array, items: {$ref: "#/components/schemas/BatchSummary"}}
+        next: {type: string}
     BatchStatus:
       description: says how far a batch has come.
       type: string
@@ -550,6 +629,7 @@ components:
         status: {type: integer}
         code: {$ref: "#/components/schemas/Code"}
         detail: {type: string}
+        request_id: {type: string, description: "is the reply's `X-Request-Id`, which the service's log has too."}
         errors: {type: array, items: {$ref: "#/components/schemas/FieldError"}, description: names every bad field of a malformed request.}
     FieldError:
       description: names one bad field of a request.
@@ -601,6 +681,32 @@ components:
       properties:
         sha256: *digest
         size: {type: integer, format: int64}
+    BlobDetail:
+      description: is what the catalog records of a blob.
+      type: object
+      required: [sha256, size, kept_by, created_at, used_at, checked_at]
+      properties:
+        sha256: *digest
+        size: {type: integer, format: int64}
+        filename: {type: string, description: is the first name that it arrived under.}
+        fault: {$ref: "#/components/schemas/Fault"}
+        kept_by: {$ref: "#/components/schemas/Keeper"}
+        collectable_at: {type: string, format: date-time, description: "is when `--retain` lets go of a blob that only its use keeps."}
+        created_at: {type: string, format: date-time}
+        used_at: {type: string, format: date-time, description: may lag by an eighth of the grace period.}
+        checked_at: {type: string, format: date-time, description: is when its object was last hashed.}
+    Keeper:
+      description: "says what keeps a blob: a kept revision, being a repository's last good index, being an upload, or only its use."
+      type: string
+      enum: [set, index, upload, use]
+      x-enum-varnames: [KeeperSet, KeeperIndex, KeeperUpload, KeeperUse]
+    BlobPage:
+      description: is one page of blobs.
+      type: object
+      required: [blobs]
+      properties:
+        blobs: {type: array, items: {$ref: "#/components/schemas/BlobDetail"}}
+        next: {type: string}
     Set:
       description: is one revision of a named list of artifacts.
       type: object
@@ -811,16 +917,67 @@ components:
     Sighting:
       description: is one hash that a URL has served.
       type: object
-      required: [sha256, size, first_seen, last_seen]
+      required: [url, source_id, sha256, size, first_seen, last_seen]
       properties:
+        url: {type: string}
+        source_id: {type: string, description: tells apart URLs that are masked alike.}
         sha256: *digest
         size: {type: integer, format: int64}
         first_seen: {type: string, format: date-time}
         last_seen: {type: string, format: date-time}
+    Why:
+      description: "says who uses a blob or a URL, and where it has been seen."
+      type: object
+      required: [uses, history, drift]
+      properties:
+        sha256: {<<: *digest, description: "is the hash asked about, or what the URL served last."}
+        url: {type: string, description: is the URL asked about.}
+        blob:
+          allOf: [{$ref: "#/components/schemas/BlobDetail"}]
+          description: is absent unless the catalog has that hash.
+          x-go-type-skip-optional-pointer: false
+        uses: {type: array, items: {$ref: "#/components/schemas/Use"}, description: come from current revisions first.}
+        history: {type: array, items: {$ref: "#/components/schemas/Sighting"}, description: has the last seen first.}
+        drift: {type: array, items: {$ref: "#/components/schemas/Drift"}}
+        next: {type: string}
+    Use:
+      description: is an artifact in the kept revisions of a set.
+      type: object
+      required: [set, name, sha256, revision, current]
+      properties:
+        set: {type: string}
+        name: {type: string}
+        url: {type: string}
+        sha256: *digest
+        revision: {type: integer, description: is the latest that has it.}
+        current: {type: boolean, description: says that the set is at that revision.}
+    Download:
+      description: is a download from an origin that is under way.
+      type: object
+      required: [url, bytes_done, started_at]
+      properties:
+        url: {type: string}
+        sha256: {<<: *digest, description: is the pinned hash.}
+        bytes_done: {type: integer, format: int64}
+        size: {type: integer, format: int64, description: is the length announced.}
+        started_at: {type: string, format: date-time}
+    Usage:
+      description: counts what all replicas did in a span of time.
+      type: object
+      required: [since, hits, fetches, failures, fetched_bytes, saved_bytes, served_bytes]
+      properties:
+        since: {type: string, format: date-time}
+        hits: {type: integer, format: int64, description: counts the artifacts that were `hit` or `revalidated`.}
+        fetches: {type: integer, format: int64}
+        failures: {type: integer, format: int64}
+        fetched_bytes: {type: integer, format: int64}
+        saved_bytes: {type: integer, format: int64, description: is the total length of the hits.}
+        served_bytes: {type: integer, format: int64}
     Status:
       description: sums up what the cache holds.
       type: object
-      required: [version, catalog, storage, blobs, size, sources, sets, running_batches, faulty_blobs, drifted_urls, repos, stale_indexes]
+      required: [version, catalog, storage, blobs, size, sources, sets, running_batches, faulty_blobs, drifted_urls, repos, stale_indexes,
+        last_day, last_month, downloads]
       properties:
         version: {type: string}
         catalog: {type: string, description: is `sqlite` or `postgres`.}
@@ -834,3 +991,6 @@ components:
         repos: {type: integer, format: int64}
         stale_indexes: {type: integer, format: int64, description: counts the repositories whose origin failed when it was last asked.}
         drifted_urls: {type: integer, format: int64, x-go-name: DriftedURLs}
+        last_day: {allOf: [{$ref: "#/components/schemas/Usage"}], description: "covers 24 hours, with the one under way."}
+        last_month: {allOf: [{$ref: "#/components/schemas/Usage"}], description: covers 30 days.}
+        downloads: {type: array, items: {$ref: "#/components/schemas/Download"}, description: "are those of every replica, the oldest first."}

@@ -162,6 +162,30 @@ func (e Fault) Valid() bool {
 	}
 }
 
+// Defines values for Keeper.
+const (
+	KeeperIndex  Keeper = "index"
+	KeeperSet    Keeper = "set"
+	KeeperUpload Keeper = "upload"
+	KeeperUse    Keeper = "use"
+)
+
+// Valid indicates whether the value is a known member of the Keeper enum.
+func (e Keeper) Valid() bool {
+	switch e {
+	case KeeperIndex:
+		return true
+	case KeeperSet:
+		return true
+	case KeeperUpload:
+		return true
+	case KeeperUse:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ResultStatus.
 const (
 	ResultFailed      ResultStatus = "failed"
@@ -271,13 +295,76 @@ type Batch struct {
 	Status BatchStatus `json:"status"`
 }
 
+// BatchPage is one page of batches.
+type BatchPage struct {
+	Batches []BatchSummary `json:"batches"`
+	Next    string         `json:"next,omitempty,omitzero"`
+}
+
 // BatchStatus says how far a batch has come.
 type BatchStatus string
+
+// BatchSummary is a batch without its artifacts.
+type BatchSummary struct {
+	ArtifactCount int `json:"artifact_count"`
+
+	// Cause is the first failure of a batch that failed.
+	Cause     string    `json:"cause,omitempty,omitzero"`
+	CreatedAt time.Time `json:"created_at"`
+
+	// CreatedBy names the token that sent the batch.
+	CreatedBy string `json:"created_by,omitempty,omitzero"`
+	DryRun    bool   `json:"dry_run,omitempty,omitzero"`
+
+	// FailedCount is 0 until the batch ends.
+	FailedCount int `json:"failed_count"`
+
+	// FetchedCount is 0 until the batch ends.
+	FetchedCount int       `json:"fetched_count"`
+	FinishedAt   time.Time `json:"finished_at,omitempty,omitzero"`
+	ID           string    `json:"id"`
+	Moved        bool      `json:"moved,omitempty,omitzero"`
+	Revision     int       `json:"revision,omitempty,omitzero"`
+	Set          string    `json:"set,omitempty,omitzero"`
+
+	// Status says how far a batch has come.
+	Status BatchStatus `json:"status"`
+}
 
 // Blob is bytes, named by their hash.
 type Blob struct {
 	SHA256 digest.Digest `json:"sha256"`
 	Size   int64         `json:"size"`
+}
+
+// BlobDetail is what the catalog records of a blob.
+type BlobDetail struct {
+	// CheckedAt is when its object was last hashed.
+	CheckedAt time.Time `json:"checked_at"`
+
+	// CollectableAt is when `--retain` lets go of a blob that only its use keeps.
+	CollectableAt time.Time `json:"collectable_at,omitempty,omitzero"`
+	CreatedAt     time.Time `json:"created_at"`
+
+	// Fault says what is wrong with an object.
+	Fault Fault `json:"fault,omitempty,omitzero"`
+
+	// Filename is the first name that it arrived under.
+	Filename string `json:"filename,omitempty,omitzero"`
+
+	// KeptBy says what keeps a blob: a kept revision, being a repository's last good index, being an upload, or only its use.
+	KeptBy Keeper        `json:"kept_by"`
+	SHA256 digest.Digest `json:"sha256"`
+	Size   int64         `json:"size"`
+
+	// UsedAt may lag by an eighth of the grace period.
+	UsedAt time.Time `json:"used_at"`
+}
+
+// BlobPage is one page of blobs.
+type BlobPage struct {
+	Blobs []BlobDetail `json:"blobs"`
+	Next  string       `json:"next,omitempty,omitzero"`
 }
 
 // Change is what becomes of one artifact.
@@ -346,6 +433,19 @@ type Collection struct {
 	// Leftovers counts the temporary folders and unfinished objects of dead processes.
 	Leftovers int64 `json:"leftovers"`
 	Size      int64 `json:"size"`
+}
+
+// Download is a download from an origin that is under way.
+type Download struct {
+	BytesDone int64 `json:"bytes_done"`
+
+	// SHA256 is the pinned hash.
+	SHA256 digest.Digest `json:"sha256,omitempty,omitzero"`
+
+	// Size is the length announced.
+	Size      int64     `json:"size,omitempty,omitzero"`
+	StartedAt time.Time `json:"started_at"`
+	URL       string    `json:"url"`
 }
 
 // Drift is a URL that no longer serves the hash that a set pins for it.
@@ -459,6 +559,9 @@ type Input struct {
 	SHA256 digest.Digest `json:"sha256"`
 }
 
+// Keeper says what keeps a blob: a kept revision, being a repository's last good index, being an upload, or only its use.
+type Keeper string
+
 // Plan says what a batch would change.
 type Plan struct {
 	Sets []SetPlan `json:"sets"`
@@ -472,8 +575,11 @@ type Problem struct {
 
 	// Errors names every bad field of a malformed request.
 	Errors []FieldError `json:"errors,omitempty,omitzero"`
-	Status int          `json:"status"`
-	Title  string       `json:"title"`
+
+	// RequestID is the reply's `X-Request-Id`, which the service's log has too.
+	RequestID string `json:"request_id,omitempty,omitzero"`
+	Status    int    `json:"status"`
+	Title     string `json:"title"`
 }
 
 // Repo is a mirrored chart repository.
@@ -595,6 +701,10 @@ type Sighting struct {
 	LastSeen  time.Time     `json:"last_seen"`
 	SHA256    digest.Digest `json:"sha256"`
 	Size      int64         `json:"size"`
+
+	// SourceID tells apart URLs that are masked alike.
+	SourceID string `json:"source_id"`
+	URL      string `json:"url"`
 }
 
 // Source is what a URL has really been seen to serve.
@@ -617,11 +727,20 @@ type Status struct {
 	Blobs int64 `json:"blobs"`
 
 	// Catalog is `sqlite` or `postgres`.
-	Catalog     string `json:"catalog"`
-	DriftedURLs int64  `json:"drifted_urls"`
+	Catalog string `json:"catalog"`
+
+	// Downloads are those of every replica, the oldest first.
+	Downloads   []Download `json:"downloads"`
+	DriftedURLs int64      `json:"drifted_urls"`
 
 	// FaultyBlobs counts the blobs known to be lost or damaged.
-	FaultyBlobs    int64 `json:"faulty_blobs"`
+	FaultyBlobs int64 `json:"faulty_blobs"`
+
+	// LastDay covers 24 hours, with the one under way.
+	LastDay Usage `json:"last_day"`
+
+	// LastMonth covers 30 days.
+	LastMonth      Usage `json:"last_month"`
 	Repos          int64 `json:"repos"`
 	RunningBatches int64 `json:"running_batches"`
 	Sets           int64 `json:"sets"`
@@ -676,9 +795,57 @@ type TokenRequest struct {
 	Role Role `json:"role"`
 }
 
+// Usage counts what all replicas did in a span of time.
+type Usage struct {
+	Failures     int64 `json:"failures"`
+	FetchedBytes int64 `json:"fetched_bytes"`
+	Fetches      int64 `json:"fetches"`
+
+	// Hits counts the artifacts that were `hit` or `revalidated`.
+	Hits int64 `json:"hits"`
+
+	// SavedBytes is the total length of the hits.
+	SavedBytes  int64     `json:"saved_bytes"`
+	ServedBytes int64     `json:"served_bytes"`
+	Since       time.Time `json:"since"`
+}
+
+// Use is an artifact in the kept revisions of a set.
+type Use struct {
+	// Current says that the set is at that revision.
+	Current bool   `json:"current"`
+	Name    string `json:"name"`
+
+	// Revision is the latest that has it.
+	Revision int           `json:"revision"`
+	Set      string        `json:"set"`
+	SHA256   digest.Digest `json:"sha256"`
+	URL      string        `json:"url,omitempty,omitzero"`
+}
+
 // Warning is something that a person should know about an artifact that succeeded.
 type Warning struct {
 	// Code is the stable name of a failure, warning or problem.
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+}
+
+// Why says who uses a blob or a URL, and where it has been seen.
+type Why struct {
+	// Blob is absent unless the catalog has that hash.
+	Blob  *BlobDetail `json:"blob,omitempty"`
+	Drift []Drift     `json:"drift"`
+
+	// History has the last seen first.
+	History []Sighting `json:"history"`
+	Next    string     `json:"next,omitempty,omitzero"`
+
+	// SHA256 is the hash asked about, or what the URL served last.
+	SHA256 digest.Digest `json:"sha256,omitempty,omitzero"`
+
+	// URL is the URL asked about.
+	URL string `json:"url,omitempty,omitzero"`
+
+	// Uses come from current revisions first.
+	Uses []Use `json:"uses"`
 }

@@ -6,11 +6,13 @@ import (
 	"time"
 
 	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/inspect"
 )
 
 const (
-	takeOverEvery = 2 * time.Second
-	batchLifetime = 7 * 24 * time.Hour
+	takeOverEvery    = 2 * time.Second
+	recordUsageEvery = 5 * time.Second
+	batchLifetime    = 7 * 24 * time.Hour
 )
 
 // startBackground starts the work that no request asks for. A service that is only used through Client never does it.
@@ -21,6 +23,7 @@ func (s *Service) startBackground() {
 		retention := cache.Retention{Unused: s.config.Retain, MaxSize: s.config.MaxSize}
 
 		s.every("take over", takeOverEvery, s.batches.TakeOver)
+		s.every("usage", recordUsageEvery, s.inspect.Meter.Record)
 		s.every("sweep", collectEvery, func(context.Context) error {
 			s.cache.Sweep()
 			return nil
@@ -40,6 +43,7 @@ func (s *Service) startBackground() {
 
 // every runs a job until the service stops: soon after it starts, and then with a pause after each run.
 func (s *Service) every(name string, pause time.Duration, job func(context.Context) error) {
+	failures := s.metrics.BackgroundFailures.WithLabelValues(name)
 	s.background.Go(func() {
 		for wait := min(pause, takeOverEvery); ; wait = pause {
 			select {
@@ -48,6 +52,7 @@ func (s *Service) every(name string, pause time.Duration, job func(context.Conte
 				return
 			}
 			if err := job(s.stopping); err != nil && s.stopping.Err() == nil {
+				failures.Inc()
 				s.log.Warn("background work failed, and will be tried again", "job", name, "error", err)
 			}
 		}
@@ -67,4 +72,13 @@ func (s *Service) everyOnOneReplica(name string, pause time.Duration, job func(c
 		s.catalog.Rest(ctx, lease, pause)
 		return err
 	})
+}
+
+// recordLastUsage is worth only a short wait: the catalog may be why the service is stopping.
+func (s *Service) recordLastUsage(meter *inspect.Meter) {
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	if err := meter.Record(ctx); err != nil {
+		s.log.Warn("the last few seconds of usage are not recorded", "error", err)
+	}
 }

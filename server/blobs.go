@@ -76,7 +76,7 @@ func (s *Service) sendBlob(w http.ResponseWriter, r *http.Request, d digest.Dige
 	h.Set("Cache-Control", "no-cache, no-transform")
 	body := &blobBody{ResponseWriter: w}
 	http.ServeContent(body, r, "", time.Time{}, content)
-	s.metrics.ServedBytes.Add(float64(body.sent))
+	s.metrics.ServedBytes.Add(body.sent)
 	if errors.Is(body.err, cache.ErrNotHeld) {
 		s.cache.Heal(context.WithoutCancel(r.Context()), d) // for the client's next try
 	}

@@ -35,6 +35,8 @@ type Config struct {
 	// LinkKeys sign links: the first signs, and all verify. The word "catalog" stands for a random key
 	// that the catalog keeps, and is the default.
 	LinkKeys []string
+	// MetricsAddress is a TCP address on which Serve also answers /metrics, in plain HTTP and with no token. Default: none.
+	MetricsAddress string
 	// TLSCertFile and TLSKeyFile make Serve speak HTTPS. They are read again when they change.
 	TLSCertFile, TLSKeyFile string
 

@@ -11,6 +11,8 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/inspect"
+	"github.com/larder-cache/larder/internal/paging"
 )
 
 func (s *Service) ensure(w http.ResponseWriter, r *http.Request) error {
@@ -69,14 +71,13 @@ func (s *Service) getBatch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	missing := notFound("there is no such batch; batches are forgotten after a week")
 	id := param(r, "id")
-	if !storable(id) {
-		return missing
+	if !paging.Storable(id) {
+		return inspect.ErrNoBatch
 	}
 	b, err := s.await(r, s.batches.Ticket(id), wait, true)
 	if errors.Is(err, catalog.ErrNotFound) {
-		return missing
+		return inspect.ErrNoBatch
 	}
 	if err != nil {
 		return err
@@ -97,7 +98,7 @@ func (s *Service) await(r *http.Request, ticket *batch.Ticket, wait time.Duratio
 		switch {
 		case a.SHA256.IsZero():
 		case a.RepoID != "" && a.Chart == "":
-			b.Artifacts[i].DownloadURL = s.mirrorURL(r, a.RepoID)
+			b.Artifacts[i].DownloadURL = inspect.MirrorURL(s.baseURL(r), a.RepoID)
 		default:
 			b.Artifacts[i].DownloadURL = s.downloadURL(r, a.SHA256, a.Filename)
 		}

@@ -53,6 +53,11 @@ var leastRoles = map[string]string{
 	"GET /v1/sets/{set}/export":          "read",
 	"GET /v1/drift":                      "read",
 	"GET /v1/sources":                    "read",
+	"GET /v1/why":                        "read",
+	"GET /v1/blobs":                      "read",
+	"GET /v1/batches":                    "read",
+	"GET /":                              "read",
+	"GET /ui/{page}":                     "read",
 	"GET /v1/status":                     "read",
 
 	"POST /v1/plan":               "read",

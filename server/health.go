@@ -33,7 +33,12 @@ func (s *Service) getMetrics(w http.ResponseWriter, r *http.Request) error {
 	// With the catalog down the other metrics matter all the more, so the totals then keep their last values.
 	ctx, cancel := context.WithTimeout(r.Context(), 3*time.Second)
 	defer cancel()
-	if t, err := s.catalog.Totals(ctx); err == nil {
+	if t, err := s.catalog.Totals(ctx); err != nil {
+		s.metrics.CatalogUp.Set(0)
+	} else {
+		s.metrics.CatalogUp.Set(1)
+		s.metrics.Sets.Set(float64(t.Sets))
+		s.metrics.RunningBatches.Set(float64(t.RunningBatches))
 		s.metrics.Blobs.Set(float64(t.Blobs))
 		s.metrics.StoredBytes.Set(float64(t.Size))
 		s.metrics.FaultyBlobs.Set(float64(t.Faulty))

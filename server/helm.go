@@ -16,6 +16,7 @@ import (
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/helm"
+	"github.com/larder-cache/larder/internal/inspect"
 )
 
 func (s *Service) helmSession(r *http.Request) *helm.Session {
@@ -60,7 +61,7 @@ func (s *Service) setEntries(r *http.Request) ([]catalog.Entry, error) {
 		return nil, err
 	}
 	_, entries, err := s.catalog.Set(r.Context(), set, 0)
-	return entries, explainSet(err, set, 0)
+	return entries, inspect.ExplainSet(err, set, 0)
 }
 
 var acceptsGzip = regexp.MustCompile(`(?i)(^|,)\s*gzip\s*(;\s*q=(1|0\.\d*[1-9])[\d.]*\s*)?(,|$)`)

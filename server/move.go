@@ -11,6 +11,7 @@ import (
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/bundle"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/inspect"
 )
 
 func (s *Service) rollBack(w http.ResponseWriter, r *http.Request) error {
@@ -27,7 +28,7 @@ func (s *Service) rollBack(w http.ResponseWriter, r *http.Request) error {
 		return problem(http.StatusConflict, api.CodeConflict, "the set has no earlier kept revision to go back to")
 	}
 	if err != nil {
-		return explainSet(err, set, number)
+		return inspect.ExplainSet(err, set, number)
 	}
 	s.log.InfoContext(r.Context(), "set rolled back", "set", set, "revision", moved.Revision, "by", by.name)
 	return s.writeSet(w, r, set, moved.Revision)
@@ -40,7 +41,7 @@ func (s *Service) exportSet(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", "application/x-tar")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fetch.CleanFilename(set + ".tar")}))
-	return explainSet(bundle.Export(r.Context(), s.catalog, s.cache, set, number, w), set, number)
+	return inspect.ExplainSet(bundle.Export(r.Context(), s.catalog, s.cache, set, number, w), set, number)
 }
 
 func (s *Service) importSet(w http.ResponseWriter, r *http.Request) error {

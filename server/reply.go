@@ -56,8 +56,8 @@ var failureStatuses = map[api.Code]int{
 	api.CodeStorageError:   http.StatusServiceUnavailable,
 }
 
-// writeProblem answers an error. One that is neither a problem nor a failure came from the catalog or the store.
-func writeProblem(w http.ResponseWriter, err error) {
+// asProblem returns the answer to an error. One that is neither a problem nor a failure came from the catalog or the store.
+func asProblem(err error) api.Problem {
 	p, ok := errors.AsType[*api.Problem](err)
 	if f, isFailure := errors.AsType[*api.Failure](err); !ok && isFailure {
 		status, known := failureStatuses[f.Code]
@@ -68,6 +68,10 @@ func writeProblem(w http.ResponseWriter, err error) {
 	} else if !ok {
 		p = problem(http.StatusServiceUnavailable, api.CodeUnavailable, err.Error())
 	}
+	return *p
+}
+
+func writeProblem(w http.ResponseWriter, p api.Problem) {
 	w.Header().Del("Content-Disposition")
 	if p.Status == http.StatusServiceUnavailable {
 		w.Header().Set("Retry-After", "5")

@@ -11,22 +11,9 @@ import (
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/helm"
+	"github.com/larder-cache/larder/internal/inspect"
+	"github.com/larder-cache/larder/internal/paging"
 )
-
-func (s *Service) mirrorURL(r *http.Request, name string) string {
-	return s.baseURL(r) + "/helm/" + name
-}
-
-func (s *Service) showRepo(r *http.Request, row catalog.Repo) api.Repo {
-	name := row.ID
-	if len(row.Aliases) > 0 {
-		name = row.Aliases[0]
-	}
-	return api.Repo{
-		ID: row.ID, URL: fetch.Mask(row.URL), Aliases: append([]string{}, row.Aliases...), MirrorURL: s.mirrorURL(r, name),
-		SHA256: row.Index, FreshAt: row.FreshAt, Error: row.Error,
-	}
-}
 
 var errNoRepo = notFound("no repository has that alias or id; `larder repo list` shows them")
 
@@ -42,18 +29,12 @@ func (s *Service) repoParam(r *http.Request) (catalog.Repo, error) {
 	return row, err
 }
 
-func (s *Service) listRepos(w http.ResponseWriter, r *http.Request) error {
-	p, err := pageOf(r)
+func (s *Service) listRepos(r *http.Request, p paging.Page) (api.RepoPage, error) {
+	stale, err := queryFlag(r, "stale")
 	if err != nil {
-		return err
+		return api.RepoPage{}, err
 	}
-	rows, err := s.catalog.Repos(r.Context(), p.after, p.limit+1)
-	if err != nil {
-		return err
-	}
-	var reply api.RepoPage
-	reply.Repos, reply.Next = fill(p, rows, func(row catalog.Repo) api.Repo { return s.showRepo(r, row) }, func(row catalog.Repo) string { return row.ID })
-	return writeJSON(w, http.StatusOK, reply)
+	return s.inspect.Repos(r.Context(), s.baseURL(r), stale, p)
 }
 
 func (s *Service) addRepo(w http.ResponseWriter, r *http.Request) error {
@@ -93,7 +74,7 @@ func (s *Service) addRepo(w http.ResponseWriter, r *http.Request) error {
 		return problem(http.StatusConflict, api.CodeConflict, fmt.Sprintf("the alias %q is taken by %s; remove it first", alias, fetch.Mask(row.URL)))
 	}
 	row.Aliases = []string{alias}
-	return writeJSON(w, http.StatusOK, s.showRepo(r, row))
+	return writeJSON(w, http.StatusOK, inspect.ShowRepo(s.baseURL(r), row))
 }
 
 func (s *Service) removeRepo(w http.ResponseWriter, r *http.Request) error {

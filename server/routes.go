@@ -17,11 +17,14 @@ type route struct {
 	handle  handler
 }
 
-// A handler writes a reply, or returns an error for writeProblem having written nothing.
+// A handler writes a reply, or returns an error for asProblem having written nothing.
 type handler func(w http.ResponseWriter, r *http.Request) error
 
 // download is the method of a route that sends a blob.
 const download = "GET|HEAD"
+
+// pagePattern is the route of all that the web page links to.
+const pagePattern = "/ui/{page}"
 
 // methods are all that any route takes.
 var methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete}
@@ -30,24 +33,26 @@ func (s *Service) routes() []route {
 	return []route{
 		{http.MethodPost, "/v1/ensure", roleFetch, s.ensure},
 		{http.MethodPost, "/v1/plan", roleRead, s.plan},
+		{http.MethodGet, "/v1/batches", roleRead, listing(s.listBatches)},
 		{http.MethodGet, "/v1/batches/{id}", roleRead, s.getBatch},
 
+		{http.MethodGet, "/v1/blobs", roleRead, listing(s.listBlobs)},
 		{download, "/v1/blobs/{sha256}", roleRead, s.getBlob},
 		{download, "/v1/blobs/{sha256}/{filename}", roleRead, s.getBlob},
 		{http.MethodPut, "/v1/blobs/{sha256}", roleWrite, s.putBlob},
 		{http.MethodDelete, "/v1/blobs/{sha256}", roleAdmin, s.deleteBlob},
 		{download, "/d/{signature}/{sha256}/{filename}", roleAnyone, s.getLink},
 
-		{http.MethodGet, "/v1/sets", roleRead, s.listSets},
+		{http.MethodGet, "/v1/sets", roleRead, listing(s.listSets)},
 		{http.MethodGet, "/v1/sets/{set}", roleRead, s.getSet},
 		{http.MethodDelete, "/v1/sets/{set}", roleAdmin, s.deleteSet},
-		{http.MethodGet, "/v1/sets/{set}/revisions", roleRead, s.listRevisions},
+		{http.MethodGet, "/v1/sets/{set}/revisions", roleRead, listing(s.listRevisions)},
 		{http.MethodPost, "/v1/sets/{set}/rollback", roleWrite, s.rollBack},
 		{http.MethodGet, "/v1/sets/{set}/export", roleRead, s.exportSet},
 		{http.MethodPost, "/v1/import", roleWrite, s.importSet},
 		{download, "/v1/sets/{set}/files/{name}", roleRead, s.getSetFile},
 
-		{http.MethodGet, "/v1/repos", roleRead, s.listRepos},
+		{http.MethodGet, "/v1/repos", roleRead, listing(s.listRepos)},
 		{http.MethodPost, "/v1/repos/{name}", roleAdmin, s.addRepo},
 		{http.MethodDelete, "/v1/repos/{name}", roleAdmin, s.removeRepo},
 		{http.MethodGet, "/v1/registry/tags", roleFetch, s.getRegistryTags},
@@ -57,17 +62,20 @@ func (s *Service) routes() []route {
 		{http.MethodGet, "/v1/sets/{set}/helm/index.yaml", roleRead, s.getSetIndex},
 		{download, "/v1/sets/{set}/helm/charts/{chart}/{version}/{filename}", roleRead, s.getSetChart},
 
-		{http.MethodGet, "/v1/tokens", roleAdmin, s.listTokens},
+		{http.MethodGet, "/v1/tokens", roleAdmin, listing(s.listTokens)},
 		{http.MethodPost, "/v1/tokens", roleAdmin, s.createToken},
 		{http.MethodDelete, "/v1/tokens/{name}", roleAdmin, s.revokeToken},
 
 		{http.MethodPost, "/v1/gc", roleAdmin, s.postCollect},
 		{http.MethodPost, "/v1/check", roleAdmin, s.postCheck},
 
-		{http.MethodGet, "/v1/drift", roleRead, s.listDrift},
+		{http.MethodGet, "/v1/drift", roleRead, listing(s.listDrift)},
 		{http.MethodGet, "/v1/status", roleRead, s.getStatus},
-		{http.MethodGet, "/v1/sources", roleRead, s.getSource},
+		{http.MethodGet, "/v1/sources", roleRead, listing(s.getSource)},
+		{http.MethodGet, "/v1/why", roleRead, listing(s.getWhy)},
 
+		{http.MethodGet, "/", roleRead, s.getPage},
+		{http.MethodGet, pagePattern, roleRead, s.getPage},
 		{http.MethodGet, "/healthz", roleAnyone, getHealth},
 		{http.MethodGet, "/readyz", roleAnyone, s.getReadiness},
 		{http.MethodGet, "/metrics", roleRead, s.getMetrics},

@@ -33,6 +33,13 @@ func (s *Service) Listen(ctx context.Context, address string) (net.Listener, err
 // Serve answers requests on l until ctx ends, and then gives those under way a while to finish.
 // It closes l. The service must still be closed.
 func (s *Service) Serve(ctx context.Context, l net.Listener) error {
+	if s.config.MetricsAddress != "" {
+		stop, err := s.serveMetrics(ctx)
+		if err != nil {
+			return errors.Join(err, l.Close())
+		}
+		defer stop()
+	}
 	srv := s.httpServer(s.Handler())
 	scheme, serve := "http://", func() error { return srv.Serve(l) }
 	if s.certificate != nil {
@@ -58,6 +65,23 @@ func (s *Service) Serve(ctx context.Context, l net.Listener) error {
 	}
 	s.log.Warn("cutting the requests that are still under way")
 	return srv.Close()
+}
+
+func (s *Service) serveMetrics(ctx context.Context) (stop func(), err error) {
+	l, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.MetricsAddress)
+	if err != nil {
+		return nil, fmt.Errorf("--metrics-listen: %w", err)
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", s.observe("/metrics", s.getMetrics))
+	srv := s.httpServer(mux)
+	s.log.Info("serving metrics", "url", "http://"+l.Addr().String()+"/metrics")
+	go func() {
+		if err := srv.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error("metrics are no longer served", "error", err)
+		}
+	}()
+	return func() { _ = srv.Close() }, nil // A scrape that is cut is simply missed.
 }
 
 func (s *Service) httpServer(h http.Handler) *http.Server {

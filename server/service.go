@@ -24,6 +24,7 @@ import (
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/diskcache"
 	"github.com/larder-cache/larder/internal/helm"
+	"github.com/larder-cache/larder/internal/inspect"
 	"github.com/larder-cache/larder/internal/metrics"
 	"github.com/larder-cache/larder/internal/oci"
 	"github.com/larder-cache/larder/internal/version"
@@ -39,6 +40,7 @@ type Service struct {
 	cache   *cache.Cache
 	mirror  *helm.Mirror
 	batches *batch.Runner
+	inspect *inspect.Inspector
 	auth    *authenticator
 	links   linker
 	handler http.Handler
@@ -70,7 +72,7 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Service{config: config, log: config.Logger, metrics: metrics.New(), patience: defaultPatience}
+	s := &Service{config: config, log: slog.New(withRequestID{config.Logger.Handler()}), metrics: metrics.New(), patience: defaultPatience}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	if err := s.wire(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
@@ -130,6 +132,8 @@ func (s *Service) wire(ctx context.Context) error {
 		return err
 	}
 	s.closers = append(s.closers, s.catalog.Close)
+	meter := inspect.NewMeter(s.catalog, s.metrics)
+	s.closeWith(func() { s.recordLastUsage(meter) })
 
 	var copies *diskcache.Cache
 	if !store.IsLocal(blobs) && config.DiskCacheSize > 0 {
@@ -151,6 +155,9 @@ func (s *Service) wire(ctx context.Context) error {
 	s.closeWith(s.mirror.Close)
 	s.batches = batch.NewRunner(s.catalog, s.cache, s.mirror, s.metrics, s.log)
 	s.closeWith(s.batches.Close)
+	s.inspect = &inspect.Inspector{
+		Catalog: s.catalog, Cache: s.cache, Runner: s.batches, Meter: meter, Storage: s.storageKind(), Retain: config.Retain,
+	}
 
 	s.auth = newAuthenticator(s.catalog, config.AdminToken)
 	s.closeWith(s.auth.close)
@@ -165,6 +172,11 @@ func (c Config) storageURL() string {
 	}
 	dir := filepath.ToSlash(filepath.Join(c.DataDir, "blobs"))
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(dir, "/")}).String()
+}
+
+func (s *Service) storageKind() string {
+	scheme, _, _ := strings.Cut(s.config.storageURL(), ":")
+	return strings.ToLower(scheme)
 }
 
 func (s *Service) closeWith(f func()) {

@@ -12,6 +12,7 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/paging"
 )
 
 // plainName is the form of the name of a token or a repository, and plainNameRule says so.
@@ -73,18 +74,10 @@ func (s *Service) createToken(w http.ResponseWriter, r *http.Request) error {
 	return writeJSON(w, http.StatusCreated, reply)
 }
 
-func (s *Service) listTokens(w http.ResponseWriter, r *http.Request) error {
-	p, err := pageOf(r)
-	if err != nil {
-		return err
-	}
-	rows, err := s.catalog.Tokens(r.Context(), p.after, p.limit+1)
-	if err != nil {
-		return err
-	}
-	var reply api.TokenPage
-	reply.Tokens, reply.Next = fill(p, rows, showToken, func(t catalog.Token) string { return t.Name })
-	return writeJSON(w, http.StatusOK, reply)
+func (s *Service) listTokens(r *http.Request, p paging.Page) (page api.TokenPage, err error) {
+	rows, err := s.catalog.Tokens(r.Context(), p.After, p.Ask())
+	page.Tokens, page.Next = paging.Fill(p, rows, showToken, func(t catalog.Token) string { return t.Name })
+	return page, err
 }
 
 func (s *Service) revokeToken(w http.ResponseWriter, r *http.Request) error {

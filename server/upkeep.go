@@ -9,12 +9,15 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/inspect"
+	"github.com/larder-cache/larder/internal/paging"
 )
 
 func (s *Service) collect(ctx context.Context, r cache.Retention, dryRun bool) (api.Collection, error) {
 	report, err := s.cache.Collect(ctx, r, dryRun)
 	if !dryRun {
-		err = cmp.Or(err, s.catalog.ExpireBatches(ctx, batchLifetime), s.catalog.ExpireRepos(ctx, s.config.Retain))
+		err = cmp.Or(err, s.catalog.ExpireBatches(ctx, batchLifetime), s.catalog.ExpireRepos(ctx, s.config.Retain),
+			s.catalog.ExpireUsage(ctx, inspect.Month))
 	}
 	return report, err
 }
@@ -45,7 +48,7 @@ func (s *Service) postCheck(w http.ResponseWriter, r *http.Request) error {
 	var after digest.Digest
 	if req.Cursor != "" {
 		if after, err = digest.Parse(req.Cursor); err != nil {
-			return errCursor
+			return paging.ErrCursor
 		}
 	}
 	report, err := s.cache.Check(r.Context(), after, req.Repair, req.Adopt)

@@ -5,8 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,6 +25,7 @@ type run struct {
 	lease    catalog.Lease
 	items    []item
 	attended bool
+	began    time.Time
 
 	// Equal items share one artifact: items[i] is artifacts[shared[i]].
 	artifacts []cache.Artifact
@@ -41,7 +43,7 @@ type run struct {
 }
 
 func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) *run {
-	run := &run{Runner: r, record: record, lease: lease, items: items, shared: make([]int, len(items)), ended: make(chan struct{})}
+	run := &run{Runner: r, record: record, lease: lease, items: items, began: time.Now(), shared: make([]int, len(items)), ended: make(chan struct{})}
 	type identity struct {
 		cache.Identity
 		helm.Ref
@@ -193,8 +195,16 @@ func (r *run) finish(ctx context.Context, atBest catalog.BatchStatus) error {
 	results := r.results()
 	record := r.record
 	record.Status = atBest
-	if slices.ContainsFunc(results, func(a api.Result) bool { return a.Status == api.ResultFailed }) {
-		record.Status = catalog.Failed
+	for _, a := range results {
+		switch a.Status {
+		case api.ResultFetched:
+			record.Fetched++
+		case api.ResultFailed:
+			if record.Failures++; record.Failures == 1 {
+				// An origin's own words are in the message, and Postgres takes only text.
+				record.Status, record.Cause = catalog.Failed, strings.ToValidUTF8(strings.ReplaceAll(a.Name+": "+a.Error.Message, "\x00", ""), "?")
+			}
+		}
 	}
 	var err error
 	if record.Report, err = json.Marshal(results); err != nil {
@@ -205,7 +215,7 @@ func (r *run) finish(ctx context.Context, atBest catalog.BatchStatus) error {
 	}
 	final := view(record, results)
 	r.final = &final
-	r.count(final)
+	r.count(final, time.Since(r.began))
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/fetch"
@@ -61,10 +62,11 @@ func (r *Runner) Submit(ctx context.Context, req Request, by Caller) (*Ticket, e
 	if err != nil {
 		return nil, err
 	}
-	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name, Request: request})
+	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name, Artifacts: len(req.items), Request: request})
 	if err != nil {
 		return nil, err
 	}
+	r.log.InfoContext(ctx, "batch accepted", "batch", record.ID, "by", by.Name)
 	for i := range req.items {
 		req.items[i].Spender = by.Spender
 	}
@@ -96,7 +98,8 @@ func (r *Runner) start(run *run) {
 }
 
 // count adds a batch that has ended to the metrics and the log.
-func (r *Runner) count(b api.Batch) {
+func (r *Runner) count(b api.Batch, took time.Duration) {
+	r.metrics.BatchDuration.Observe(took.Seconds())
 	r.metrics.Batches.WithLabelValues(string(b.Status)).Inc()
 	tally := map[api.ResultStatus]int{}
 	var saved int64
@@ -110,11 +113,11 @@ func (r *Runner) count(b api.Batch) {
 		}
 	}
 	for status, n := range tally {
-		r.metrics.Artifacts.WithLabelValues(string(status)).Add(float64(n))
+		r.metrics.Artifacts[status].Add(int64(n))
 	}
-	r.metrics.SavedBytes.Add(float64(saved))
+	r.metrics.SavedBytes.Add(saved)
 	r.log.Info("batch "+string(b.Status), "batch", b.ID, "set", b.Set, "revision", b.Revision,
-		"artifacts", len(b.Artifacts), "fetched", tally[api.ResultFetched], "failed", tally[api.ResultFailed])
+		"artifacts", len(b.Artifacts), "fetched", tally[api.ResultFetched], "failed", tally[api.ResultFailed], "took", took)
 }
 
 // Close stops the batches under way, and gives up their leases so that another process can finish them.

@@ -5,6 +5,7 @@ package cache
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -61,6 +62,8 @@ type Cache struct {
 	running sync.WaitGroup
 	mu      sync.Mutex
 	flights map[Identity]*Download
+	active  map[*Download]time.Time // those that have their lease, and since when
+	process string                  // names this cache's row of progress
 }
 
 const (
@@ -91,11 +94,14 @@ func Open(ctx context.Context, config Config) (*Cache, error) {
 		copies:       config.Copies,
 		stamps:       otter.Must(&otter.Options[store.Key, stamp]{MaximumSize: remembered}),
 		flights:      map[Identity]*Download{},
+		active:       map[*Download]time.Time{},
+		process:      rand.Text(),
 	}
 	if err := c.pair(ctx, config.Adopt); err != nil {
 		return nil, err
 	}
 	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	c.running.Go(c.reportProgress)
 	return c, nil
 }
 

@@ -90,7 +90,7 @@ func (c *Cache) reask(ctx context.Context, pair catalog.Pair) (cheap bool, err e
 	if result.File != nil {
 		defer result.File.Close()
 		b.Size = result.File.Size
-		c.metrics.FetchedBytes.Add(float64(b.Size))
+		c.metrics.FetchedBytes.Add(b.Size)
 	}
 	if !seen {
 		return false, nil // A first sighting could change the artifact's file name, and so its link, with nobody asking.

@@ -84,8 +84,7 @@ func (c *Cache) arrived(ctx context.Context, a Artifact, before sources) (Outcom
 
 // download tries the artifact's URL and then its mirrors. If it succeeds, the lease has ended.
 func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) (Outcome, error) {
-	c.metrics.Downloads.Inc()
-	defer c.metrics.Downloads.Dec()
+	defer c.track(d)()
 
 	a := d.artifact
 	urls := a.URLs
@@ -141,7 +140,7 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Downlo
 	}
 	defer result.File.Close()
 	c.step(ctx, "downloaded", lease)
-	c.metrics.FetchedBytes.Add(float64(result.File.Size))
+	c.metrics.FetchedBytes.Add(result.File.Size)
 
 	b := catalog.Blob{Digest: result.File.Digest, Size: result.File.Size, Filename: result.Filename}
 	filename, err := c.ingest(ctx, lease, result.File, b, sourceOf(u, result))

@@ -27,15 +27,27 @@ type Batch struct {
 	DryRun    bool
 	CreatedBy string
 	Moved
+	Artifacts, Fetched, Failures int
+	Cause                        string // its first failure
+
 	Request []byte // nil once the batch has ended
 	Report  []byte
 }
 
-const batchColumns = `id, seq, status, set_name, dry_run, created_by, revision, moved, superseded, request, report`
+const (
+	batchHeadColumns = `id, seq, status, set_name, dry_run, created_by, revision, moved, superseded,
+		artifact_count, fetched_count, failed_count, cause`
+	batchColumns = batchHeadColumns + `, request, report`
+)
 
-func (b *Batch) columns() columns {
-	return columns{&b.ID, &b.Seq, &b.Status, &b.Set, &b.DryRun, &b.CreatedBy, &b.Revision, &b.Changed, &b.Superseded, &b.Request, &b.Report}
+func (b *Batch) headColumns() columns {
+	return columns{
+		&b.ID, &b.Seq, &b.Status, &b.Set, &b.DryRun, &b.CreatedBy, &b.Revision, &b.Changed, &b.Superseded,
+		&b.Artifacts, &b.Fetched, &b.Failures, &b.Cause,
+	}
 }
+
+func (b *Batch) columns() columns { return append(b.headColumns(), &b.Request, &b.Report) }
 
 const batchLeasePrefix = "batch:"
 
@@ -51,8 +63,8 @@ func (c *Catalog) Accept(ctx context.Context, b Batch) (Batch, Lease, error) {
 			return err
 		}
 		b.Seq, err = one(ctx, tx, scalar[int64], `
-			INSERT INTO batches (id, status, set_name, dry_run, created_by, created_at, request)
-			VALUES ($1, 'running', $2, $3, $4, {now}, $5) RETURNING seq`, b.ID, b.Set, b.DryRun, b.CreatedBy, b.Request)
+			INSERT INTO batches (id, status, set_name, dry_run, created_by, created_at, request, artifact_count)
+			VALUES ($1, 'running', $2, $3, $4, {now}, $5, $6) RETURNING seq`, b.ID, b.Set, b.DryRun, b.CreatedBy, b.Request, b.Artifacts)
 		return err
 	})
 	return b, lease, err
@@ -98,7 +110,7 @@ func (c *Catalog) ReportProgress(ctx context.Context, id string, report []byte) 
 	return c.write().exec(ctx, `UPDATE batches SET report = $2 WHERE id = $1 AND status = 'running'`, id, report)
 }
 
-// Finish ends a batch with b.Status and b.Report, and ends its lease. If b completed, names a set and is no
+// Finish ends a batch with the status, counts and report of b, and ends its lease. If b completed, names a set and is no
 // dry run, the set becomes entries in the same transaction; or the batch fails, if it has been superseded.
 // After ErrLeaseLost or ErrBlobGone nothing has changed.
 func (c *Catalog) Finish(ctx context.Context, lease Lease, b Batch, entries []Entry) (Batch, error) {
@@ -121,8 +133,9 @@ func (c *Catalog) Finish(ctx context.Context, lease Lease, b Batch, entries []En
 			done.Status = Failed
 		}
 		return tx.exec(ctx, `
-			UPDATE batches SET status = $2, revision = $3, moved = $4, superseded = $5, report = $6, request = NULL, finished_at = {now}
-			WHERE id = $1`, b.ID, string(done.Status), done.Revision, done.Changed, done.Superseded, b.Report)
+			UPDATE batches SET status = $2, revision = $3, moved = $4, superseded = $5, report = $6, request = NULL, finished_at = {now},
+				fetched_count = $7, failed_count = $8, cause = $9
+			WHERE id = $1`, b.ID, string(done.Status), done.Revision, done.Changed, done.Superseded, b.Report, b.Fetched, b.Failures, b.Cause)
 	})
 	return done, err
 }

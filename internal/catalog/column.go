@@ -72,6 +72,3 @@ func (a array[T]) Value() (driver.Value, error) {
 	text, err := json.Marshal([]T(a))
 	return string(text), err
 }
-
-// urlKey is the primary key of a URL's source.
-func urlKey(url string) string { return digest.Of([]byte(url)).String() }

@@ -12,6 +12,8 @@ import (
 //	{strings}($1)  the rows of a JSON array of strings, in a column named value
 //	{objects}($1)  the same for an array of objects, read as value->>'field'
 //	{greatest}     the larger of two values
+//	{find}(a, b)   the position of the text b in a, from 1, or 0
+//	{bytewise}     after a text, makes lower() change only ASCII
 //	{lock}         lock the selected rows until the transaction ends
 //	{trylock}      the same, passing over rows that are locked already
 //
@@ -32,6 +34,8 @@ var postgres = &dialect{
 		"{strings}", "json_array_elements_text",
 		"{objects}", "jsonb_array_elements",
 		"{greatest}", "greatest",
+		"{find}", "strpos",
+		"{bytewise}", `COLLATE "C"`,
 		"{lock}", "FOR NO KEY UPDATE",
 		"{trylock}", "FOR NO KEY UPDATE SKIP LOCKED",
 	),
@@ -47,6 +51,8 @@ var sqlite = &dialect{
 		"{strings}", "json_each",
 		"{objects}", "json_each",
 		"{greatest}", "max",
+		"{find}", "instr",
+		"{bytewise}", "",
 		"{lock}", "",
 		"{trylock}", "",
 	),

@@ -27,6 +27,12 @@ type Drift struct {
 	Since, CheckedAt time.Time
 }
 
+const driftColumns = `url, digest, state, actual, detail, since, checked_at`
+
+func (d *Drift) columns() columns {
+	return columns{&d.URL, hash{&d.Digest}, &d.State, hash{&d.Actual}, &d.Detail, instant{&d.Since}, instant{&d.CheckedAt}}
+}
+
 // concerns is the condition that a row of drift is about a row of entries.
 const concerns = `entries.digest = drift.digest AND (pinned AND entries.url = drift.url OR chart <> '' AND drift.repo <> '' AND entries.repo = drift.repo)`
 
@@ -52,7 +58,7 @@ func (c *Catalog) RecordChartDrift(ctx context.Context, repoURL string, drifts [
 	return c.transact(ctx, func(tx session) error {
 		keys := make([]string, len(drifts))
 		for i, d := range drifts {
-			keys[i] = d.Digest.String() + urlKey(d.URL)
+			keys[i] = d.Digest.String() + SourceKey(d.URL)
 			if err := recordDrift(ctx, tx, d, repoURL, 0); err != nil {
 				return err
 			}
@@ -69,7 +75,7 @@ func recordDrift(ctx context.Context, s session, d Drift, repoURL string, next t
 			since = CASE WHEN drift.state = excluded.state THEN drift.since ELSE excluded.since END,
 			state = excluded.state, actual = excluded.actual, detail = excluded.detail,
 			checked_at = excluded.checked_at, due_at = excluded.due_at`,
-		d.Digest.String(), urlKey(d.URL), d.URL, string(d.State), optional(d.Actual), d.Detail, next.Milliseconds(), repoURL)
+		d.Digest.String(), SourceKey(d.URL), d.URL, string(d.State), optional(d.Actual), d.Detail, next.Milliseconds(), repoURL)
 }
 
 // RecordSource notes that a source has served b, outside any miss.
@@ -82,10 +88,8 @@ func (c *Catalog) RecordSource(ctx context.Context, s Source, b Blob) error {
 
 // Drifted returns up to limit of the pinned pairs that have drifted, the latest to do so first, after skipping some.
 func (c *Catalog) Drifted(ctx context.Context, skip, limit int) ([]Drift, error) {
-	return all(ctx, c.read(), func(d *Drift) columns {
-		return columns{&d.URL, hash{&d.Digest}, &d.State, hash{&d.Actual}, &d.Detail, instant{&d.Since}, instant{&d.CheckedAt}}
-	}, `
-		SELECT url, digest, state, actual, detail, since, checked_at FROM `+drifted+`
+	return all(ctx, c.read(), (*Drift).columns, `
+		SELECT `+driftColumns+` FROM `+drifted+`
 		ORDER BY since DESC, digest, url_key LIMIT $1 OFFSET $2`, limit, skip)
 }
 

@@ -16,7 +16,7 @@ type Repo struct {
 	FreshAt time.Time
 	Error   string        // why the origin did not give an index when last asked
 	Asked   time.Duration // how long ago that was
-	Aliases []string      // filled in only by Repos
+	Aliases []string      // filled in only in lists
 }
 
 const repoColumns = `id, url, index_digest, fresh_at, error, {now} - asked_at`
@@ -32,21 +32,26 @@ func (c *Catalog) Repo(ctx context.Context, name string) (Repo, error) {
 }
 
 // Repos returns up to limit repositories, with their aliases, whose ids sort after the given one.
-func (c *Catalog) Repos(ctx context.Context, after string, limit int) ([]Repo, error) {
-	repos, err := all(ctx, c.read(), (*Repo).columns, `SELECT `+repoColumns+` FROM repos WHERE id > $1 ORDER BY id LIMIT $2`, after, limit)
-	if err != nil || len(repos) == 0 {
+func (c *Catalog) Repos(ctx context.Context, onlyStale bool, after string, limit int) ([]Repo, error) {
+	repos, err := all(ctx, c.read(), (*Repo).columns, `
+		SELECT `+repoColumns+` FROM repos WHERE id > $1 AND (error <> '' OR NOT $3) ORDER BY id LIMIT $2`, after, limit, onlyStale)
+	if err != nil {
 		return nil, err
 	}
-	aliases, err := all(ctx, c.read(), func(a *[2]string) columns { return columns{&a[0], &a[1]} },
-		`SELECT repo_id, name FROM aliases WHERE repo_id > $1 AND repo_id <= $2 ORDER BY name`, after, repos[len(repos)-1].ID)
-	byRepo := map[string][]string{}
-	for _, a := range aliases {
-		byRepo[a[0]] = append(byRepo[a[0]], a[1])
-	}
+	return repos, c.addAliases(ctx, repos)
+}
+
+func (c *Catalog) addAliases(ctx context.Context, repos []Repo) error {
+	ids, byID := make([]string, len(repos)), map[string]*Repo{}
 	for i, r := range repos {
-		repos[i].Aliases = byRepo[r.ID]
+		ids[i], byID[r.ID] = r.ID, &repos[i]
 	}
-	return repos, err
+	aliases, err := all(ctx, c.read(), func(a *[2]string) columns { return columns{&a[0], &a[1]} },
+		`SELECT repo_id, name FROM aliases WHERE repo_id IN (SELECT value FROM {strings}($1)) ORDER BY name`, list(ids))
+	for _, a := range aliases {
+		byID[a[0]].Aliases = append(byID[a[0]].Aliases, a[1])
+	}
+	return err
 }
 
 // RecordIndex notes that a repository has just served or confirmed an index. A registry has none, and gives zero.

@@ -23,18 +23,24 @@ type Source struct {
 	Age       time.Duration // since CheckedAt
 }
 
+const sourceColumns = `url, etag, last_modified, had_user_info, digest, filename, checks, checked_at, {now} - checked_at`
+
+func (s *Source) columns() columns {
+	return columns{&s.URL, &s.ETag, &s.LastModified, &s.HadUserInfo, hash{&s.Digest}, &s.Filename, &s.Checks, instant{&s.CheckedAt}, span{&s.Age}}
+}
+
+// SourceKey names the source of a URL without showing the URL.
+func SourceKey(url string) string { return digest.Of([]byte(url)).String() }
+
 // Source returns the source of a URL, or ErrNotFound.
 func (c *Catalog) Source(ctx context.Context, url string) (Source, error) {
-	return one(ctx, c.read(), func(s *Source) columns {
-		return columns{&s.URL, &s.ETag, &s.LastModified, &s.HadUserInfo, hash{&s.Digest}, &s.Filename, &s.Checks, instant{&s.CheckedAt}, span{&s.Age}}
-	}, `
-		SELECT url, etag, last_modified, had_user_info, digest, filename, checks, checked_at, {now} - checked_at
-		FROM sources JOIN sightings USING (url_key, digest) WHERE url_key = $1`, urlKey(url))
+	return one(ctx, c.read(), (*Source).columns, `
+		SELECT `+sourceColumns+` FROM sources JOIN sightings USING (url_key, digest) WHERE url_key = $1`, SourceKey(url))
 }
 
 // recordSource notes that s served b. The file name of a pair never changes, since links contain it.
 func recordSource(ctx context.Context, tx session, s Source, b Blob) (filename string, err error) {
-	key := urlKey(s.URL)
+	key := SourceKey(s.URL)
 	err = tx.exec(ctx, `
 		INSERT INTO sources (url_key, url, digest, etag, last_modified, had_user_info, checks, checked_at)
 		VALUES ($1, $2, $3, $4, $5, $6, 1, {now})
@@ -78,7 +84,7 @@ func (c *Catalog) Sightings(ctx context.Context, pairs []Pair) (map[Pair]Sightin
 	}
 	keys := make([]string, len(pairs))
 	for i, p := range pairs {
-		keys[i] = urlKey(p.URL) + p.Digest.String()
+		keys[i] = SourceKey(p.URL) + p.Digest.String()
 	}
 	rows, err := all(ctx, c.read(), (*Sighting).columns, `
 		SELECT `+sightingColumns+` FROM {strings}($1) AS wanted
@@ -89,11 +95,4 @@ func (c *Catalog) Sightings(ctx context.Context, pairs []Pair) (map[Pair]Sightin
 		seen[s.Pair] = s
 	}
 	return seen, err
-}
-
-// History returns up to limit sightings of a URL, the last seen first, after skipping some.
-func (c *Catalog) History(ctx context.Context, url string, skip, limit int) ([]Sighting, error) {
-	return all(ctx, c.read(), (*Sighting).columns, `
-		SELECT `+sightingColumns+` FROM sightings JOIN sources USING (url_key) WHERE url_key = $1
-		ORDER BY last_seen DESC, sightings.digest LIMIT $2 OFFSET $3`, urlKey(url), limit, skip)
 }

@@ -90,6 +90,7 @@ Exit status: 0 done; 1 an artifact failed, no versions fit, or damage or a diffe
 		a.setsCommand(),
 		a.statusCommand(),
 		a.tokenCommand(),
+		a.whyCommand(),
 	)
 	return root
 }

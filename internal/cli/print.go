@@ -70,6 +70,18 @@ func (p *printer) table(rows [][]string) {
 	}
 }
 
+// section prints items as a table after an empty line, or nothing if there are none.
+func section[Item any](p *printer, items []Item, headings []string, row func(Item) []string) {
+	if len(items) == 0 {
+		return
+	}
+	rows := [][]string{{}, headings}
+	for _, item := range items {
+		rows = append(rows, row(item))
+	}
+	p.table(rows)
+}
+
 // json prints one JSON document. It also escapes the controls that JSON would allow as they are.
 func (p *printer) json(document any) error {
 	var encoded, safe strings.Builder

@@ -39,6 +39,7 @@ or loopback address only if --allow-net covers it.`,
 		},
 	}
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8256", "`ADDRESS` to listen on")
+	cmd.Flags().StringVar(&a.config.MetricsAddress, "metrics-listen", "", "`ADDRESS` on which to serve /metrics with no token (default: none)")
 	allowEnvironment(cmd.Flags())
 	return cmd
 }

@@ -3,67 +3,108 @@
 package metrics
 
 import (
+	"sync/atomic"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/larder-cache/larder/api"
+	"github.com/larder-cache/larder/internal/version"
 )
 
 // Metrics are one service's collectors, and the registry that has them.
 type Metrics struct {
 	Registry *prometheus.Registry
 
-	Batches         *prometheus.CounterVec // by status
-	Artifacts       *prometheus.CounterVec // by status
-	Failures        *prometheus.CounterVec // by code
-	FetchedBytes    prometheus.Counter
-	ServedBytes     prometheus.Counter
-	SavedBytes      prometheus.Counter
-	Downloads       prometheus.Gauge
-	Faults          *prometheus.CounterVec   // by fault
-	RequestDuration *prometheus.HistogramVec // by route, method, code
-	RoundTrips      prometheus.Counter
-	CollectedBlobs  prometheus.Counter
-	CollectedBytes  prometheus.Counter
+	// These can be read back, for the hourly usage in the catalog.
+	Artifacts                             map[api.ResultStatus]*atomic.Int64
+	FetchedBytes, ServedBytes, SavedBytes atomic.Int64
 
+	Batches            *prometheus.CounterVec // by status
+	Failures           *prometheus.CounterVec // by code
+	Faults             *prometheus.CounterVec // by fault
+	BackgroundFailures *prometheus.CounterVec // by job_name
+
+	RoundTrips, CollectedBlobs, CollectedBytes prometheus.Counter
+
+	RequestDuration                 *prometheus.HistogramVec // by route, method, code
+	BatchDuration, DownloadDuration prometheus.Histogram
+
+	Downloads, CatalogUp prometheus.Gauge
 	// These are the catalog's totals, which every replica reports alike.
-	Blobs, StoredBytes, FaultyBlobs, DriftedURLs, StaleIndexes prometheus.Gauge
+	Blobs, StoredBytes, Sets, RunningBatches, FaultyBlobs, DriftedURLs, StaleIndexes prometheus.Gauge
 }
 
 // New returns a fresh set of metrics.
 func New() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	auto := promauto.With(prometheus.WrapRegistererWithPrefix("larder_", registry))
-	counter := func(name, help string) prometheus.Counter {
-		return auto.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	f := factory{promauto.With(prometheus.WrapRegistererWithPrefix("larder_", registry))}
+	m := &Metrics{
+		Registry:  registry,
+		Artifacts: map[api.ResultStatus]*atomic.Int64{},
+		Batches:   counterBy(f, "status", "batches_total", "Batches that ended.", api.BatchCompleted, api.BatchFailed),
+		Failures: counterBy(f, "code", "artifact_failures_total", "Artifacts that failed.",
+			api.CodeHashMismatch, api.CodeOriginError, api.CodeOriginDenied, api.CodeNotCached, api.CodeNotFound,
+			api.CodeTooLarge, api.CodeUnexpectedHTML, api.CodeStorageError, api.CodeUnavailable),
+		Faults:             counterBy(f, "fault", "blob_faults_total", "Blobs found lost or damaged.", api.FaultLost, api.FaultDamaged),
+		BackgroundFailures: counterBy[string](f, "job_name", "background_failures_total", "Runs of periodic work that failed."),
+		RoundTrips:         f.counter("catalog_round_trips_total", "Statements sent to the catalog's database."),
+		CollectedBlobs:     f.counter("collected_blobs_total", "Blobs taken by the collector."),
+		CollectedBytes:     f.counter("collected_bytes_total", "Bytes of the blobs taken by the collector."),
+
+		RequestDuration:  f.NewHistogramVec(duration("http_request", "Time taken to answer a request."), []string{"route", "method", "code"}),
+		BatchDuration:    f.NewHistogram(duration("batch", "Time that this replica spent on a batch that it ended.")),
+		DownloadDuration: f.NewHistogram(duration("download", "Time taken to ask an origin and store its answer, with retries and mirrors.")),
+
+		Downloads:      f.gauge("downloads_in_flight", "Downloads from origins under way."),
+		CatalogUp:      f.gauge("catalog_up", "Whether the catalog answered for this scrape."),
+		Blobs:          f.gauge("blobs", "Blobs held, on all replicas together."),
+		StoredBytes:    f.gauge("stored_bytes", "Bytes of the blobs held, on all replicas together."),
+		Sets:           f.gauge("sets", "Sets."),
+		RunningBatches: f.gauge("running_batches", "Batches under way, on all replicas together."),
+		FaultyBlobs:    f.gauge("faulty_blobs", "Blobs that are lost or damaged and not yet repaired."),
+		DriftedURLs:    f.gauge("drifted_urls", "Pinned URLs that no longer serve their hashes."),
+		StaleIndexes:   f.gauge("stale_indexes", "Chart repositories whose origin failed when it was last asked."),
 	}
-	gauge := func(name, help string) prometheus.Gauge {
-		return auto.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+	f.expose(&m.FetchedBytes, "fetched_bytes_total", "Bytes downloaded whole from origins.", nil)
+	f.expose(&m.ServedBytes, "served_bytes_total", "Bytes of blobs sent to clients.", nil)
+	f.expose(&m.SavedBytes, "saved_bytes_total", "Bytes of artifacts that were answered without a download.", nil)
+	for _, status := range []api.ResultStatus{api.ResultHit, api.ResultRevalidated, api.ResultFetched, api.ResultFailed, api.ResultSkipped} {
+		m.Artifacts[status] = new(atomic.Int64)
+		f.expose(m.Artifacts[status], "artifacts_total", "Artifacts of the batches that ended.", prometheus.Labels{"status": string(status)})
 	}
-	counterBy := func(label, name, help string) *prometheus.CounterVec {
-		return auto.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	f.NewGauge(prometheus.GaugeOpts{
+		Name: "build_info", Help: "Always 1, with the version as a label.", ConstLabels: prometheus.Labels{"version": version.String()},
+	}).Set(1)
+	return m
+}
+
+type factory struct{ promauto.Factory }
+
+func (f factory) counter(name, help string) prometheus.Counter {
+	return f.NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+}
+
+func (f factory) gauge(name, help string) prometheus.Gauge {
+	return f.NewGauge(prometheus.GaugeOpts{Name: name, Help: help})
+}
+
+func (f factory) expose(n *atomic.Int64, name, help string, labels prometheus.Labels) {
+	f.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help, ConstLabels: labels}, func() float64 { return float64(n.Load()) })
+}
+
+// counterBy starts a series at zero for each value, or increase() would miss its first event.
+func counterBy[Value ~string](f factory, label, name, help string, values ...Value) *prometheus.CounterVec {
+	counter := f.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	for _, value := range values {
+		counter.WithLabelValues(string(value))
 	}
-	return &Metrics{
-		Registry:       registry,
-		Batches:        counterBy("status", "batches_total", "Batches that ended."),
-		Artifacts:      counterBy("status", "artifacts_total", "Artifacts of the batches that ended."),
-		Failures:       counterBy("code", "artifact_failures_total", "Artifacts that failed."),
-		FetchedBytes:   counter("fetched_bytes_total", "Bytes downloaded whole from origins."),
-		ServedBytes:    counter("served_bytes_total", "Bytes of blobs sent to clients."),
-		SavedBytes:     counter("saved_bytes_total", "Bytes of artifacts that were answered without a download."),
-		Faults:         counterBy("fault", "blob_faults_total", "Blobs found lost or damaged."),
-		CollectedBlobs: counter("collected_blobs_total", "Blobs taken by the collector."),
-		CollectedBytes: counter("collected_bytes_total", "Bytes of the blobs taken by the collector."),
-		Blobs:          gauge("blobs", "Blobs held, on all replicas together."),
-		StoredBytes:    gauge("stored_bytes", "Bytes of the blobs held, on all replicas together."),
-		FaultyBlobs:    gauge("faulty_blobs", "Blobs that are lost or damaged and not yet repaired."),
-		StaleIndexes:   gauge("stale_indexes", "Chart repositories whose origin failed when it was last asked."),
-		DriftedURLs:    gauge("drifted_urls", "Pinned URLs that no longer serve their hashes."),
-		RoundTrips:     counter("catalog_round_trips_total", "Statements sent to the catalog's database."),
-		Downloads:      gauge("downloads_in_flight", "Downloads from origins under way."),
-		RequestDuration: auto.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "http_request_duration_seconds", Help: "Time taken to answer a request.",
-			Buckets: prometheus.ExponentialBuckets(0.001, 4, 10),
-		}, []string{"route", "method", "code"}),
-	}
+	return counter
+}
+
+// duration spans a millisecond to 17 minutes.
+func duration(of, help string) prometheus.HistogramOpts {
+	return prometheus.HistogramOpts{Name: of + "_duration_seconds", Help: help, Buckets: prometheus.ExponentialBuckets(0.001, 4, 11)}
 }
