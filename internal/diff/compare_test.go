@@ -95,10 +95,13 @@ func TestParseReadsFilesAsTheyAreSaved(t *testing.T) {
 	const asYAML = "apiVersion: v1\nkind: Pod\nmetadata:\n  name: x\n"
 	const asJSON = `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "x"}}`
 	for name, text := range map[string]string{
-		"BOM and CRLF": "\ufeff" + strings.ReplaceAll("---\n# nothing\n---\n"+asYAML+"---\n", "\n", "\r\n"),
-		"UTF-16":       "\xff\xfe" + strings.Join(strings.Split(asYAML, ""), "\x00") + "\x00",
-		"JSON stream":  "{}\n" + asJSON,
-		"typed list":   "{apiVersion: v1, kind: PodList, items: [{metadata: {name: x}}]}",
+		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll("---\n# nothing\n---\n"+asYAML+"---\n", "\n", "\r\n"),
+		"UTF-16":           "\xff\xfe" + strings.Join(strings.Split(asYAML, ""), "\x00") + "\x00",
+		"unmarked UTF-16":  strings.Join(strings.Split(asYAML, ""), "\x00") + "\x00",
+		"CR alone":         strings.ReplaceAll("{}\n---\n"+asYAML, "\n", "\r"),
+		"end-of-file mark": asYAML + "\x1a",
+		"JSON stream":      "{}\n" + asJSON,
+		"typed list":       "{apiVersion: v1, kind: PodList, items: [{metadata: {name: x}}]}",
 	} {
 		if d := cmp.Diff(parsedSide(t, asYAML), parsedSide(t, text)); d != "" {
 			t.Errorf("%s:\n%s", name, d)

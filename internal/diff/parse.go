@@ -9,16 +9,16 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
+
+	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
 // Parse reads YAML or JSON documents as kubectl does, and flattens Lists. A namespaced object that names no
 // namespace gets the one given. An error names label and a line, and quotes no value.
 func Parse(label string, data []byte, namespace string) ([]Object, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, err := yamlfile.PlainText(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", label, err)
 	}

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"sort"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/larder-cache/larder/internal/yamlfile"
@@ -33,7 +31,7 @@ func (s Source) load() (setting, error) {
 	if len(s.Data) > MaxValuesSize {
 		return setting{}, s.fault(0, fmt.Sprintf("the values are larger than the limit of %d MiB", MaxValuesSize>>20))
 	}
-	text, err := plainText(s.Data)
+	text, err := yamlfile.PlainText(s.Data)
 	if err != nil {
 		return setting{}, s.fault(0, err.Error())
 	}
@@ -148,24 +146,6 @@ func refusedLine(text []byte, failure error) int {
 		_, err := loader.LoadValues(bytes.NewReader(text[:ends[i]]))
 		return err != nil && err.Error() == failure.Error()
 	})
-}
-
-// plainText returns a copy of data as UTF-8 with LF line ends and no byte order mark.
-func plainText(data []byte) ([]byte, error) {
-	var unmarked transform.Transformer = transform.Nop
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")):
-		return nil, errors.New("the file is UTF-32; save it as UTF-8")
-	case len(data) > 1 && data[1] == 0:
-		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewDecoder()
-	case len(data) > 1 && data[0] == 0:
-		unmarked = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM).NewDecoder()
-	}
-	const mark = "\uFEFF"
-	text, _, err := transform.Bytes(unicode.BOMOverride(unmarked), bytes.TrimPrefix(data, []byte(mark)))
-	text = bytes.TrimSuffix(bytes.TrimLeft(text, mark), []byte("\x1a")) // Windows' copy command appends that.
-	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	return bytes.ReplaceAll(text, []byte("\r"), []byte("\n")), err
 }
 
 // locate gives value, and all within it, the line of the last of its spellings.

@@ -3,6 +3,7 @@ package yamlfile
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -10,16 +11,24 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-// decode returns data as UTF-8 with LF line ends and no byte order mark. Every character keeps its line.
+// decode returns data as plain text that the parser can read.
 func (f *File) decode(data []byte) ([]byte, bool) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		f.faultf(0, "the file is UTF-32; save it as UTF-8")
+	text, err := PlainText(data)
+	if err != nil {
+		f.faultf(0, "%v", err)
 		return nil, false
+	}
+	return text, f.checkCharacters(text)
+}
+
+// PlainText returns a copy of data as UTF-8 with LF line ends and no byte order mark. Every character keeps its line.
+func PlainText(data []byte) ([]byte, error) {
+	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
+		return nil, errors.New("the file is UTF-32; save it as UTF-8")
 	}
 	if order := utf16Order(data); order != nil {
 		if len(data)%2 != 0 {
-			f.faultf(0, "the file begins as UTF-16 but ends in half a character; save it as UTF-8")
-			return nil, false
+			return nil, errors.New("the file begins as UTF-16 but ends in half a character; save it as UTF-8")
 		}
 		units := make([]uint16, len(data)/2)
 		for i := range units {
@@ -30,8 +39,7 @@ func (f *File) decode(data []byte) ([]byte, bool) {
 	data = bytes.TrimLeft(data, byteOrderMark)
 	data = bytes.TrimSuffix(data, []byte("\x1a")) // The end-of-file mark that Windows' copy command appends.
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
-	return data, f.checkCharacters(data)
+	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n")), nil
 }
 
 // utf16Order returns the byte order of UTF-16 data, or nil for other data.
