@@ -1,6 +1,8 @@
 package diff
 
 import (
+	"maps"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -32,25 +34,46 @@ func (s *fieldSet) add(key string) *fieldSet {
 	return s.children[key]
 }
 
-// appliedFields returns the fields of a live object that came from a bundle, as opposed to the server or a hand.
-func appliedFields(o *Object) *fieldSet {
-	set := &fieldSet{}
+// ownership returns the fields of a live object that came from a bundle or were added by hand, and those that came from
+// anyone but a controller or an admission webhook.
+// Labels and annotations of the object itself are not applied by being added by hand.
+func ownership(o *Object) (applied, claimed *fieldSet) {
+	entries := asList(valueAt(o.Body, "metadata", "managedFields"))
+	applied, claimed = &fieldSet{}, &fieldSet{whole: len(entries) == 0}
 	var last map[string]any
 	hasLast := kubejson.Unmarshal([]byte(stringAt(o.Body, "metadata", "annotations", lastApplied)), &last) == nil
 	if hasLast {
-		set.addValue(o.ID, "", normalize(o.ID, last))
+		last = normalize(o.ID, last)
+		applied.addValue(o.ID, "", last)
+		claimed.addValue(o.ID, "", last)
 	}
-	for _, entry := range asList(valueAt(o.Body, "metadata", "managedFields")) {
-		manager := stringAt(entry, "manager")
+	for _, entry := range entries {
+		if stringAt(entry, "subresource") != "" {
+			continue
+		}
+		manager, fields := stringAt(entry, "manager"), asMap(valueAt(entry, "fieldsV1"))
 		// An Update lists the server's defaults too, so the annotation is the better witness of a client-side apply.
-		updatedByApplier := hasAnyPrefix(manager, "helm", "kustomize-controller", "flux", "fleet") ||
+		isApplier := stringAt(entry, "operation") == "Apply" || hasAnyPrefix(manager, "helm", "kustomize-controller", "flux", "fleet") ||
 			!hasLast && hasAnyPrefix(manager, "kubectl-client-side-apply", "argocd")
-		if stringAt(entry, "subresource") == "" && (updatedByApplier || stringAt(entry, "operation") == "Apply") {
-			set.addManaged(o.ID, "", asMap(valueAt(entry, "fieldsV1")))
+		if isApplier || !controllerName.MatchString(manager) {
+			claimed.addManaged(o.ID, "", fields)
+		}
+		if byHand[manager] {
+			fields = maps.Clone(fields)
+			delete(fields, "f:metadata")
+		}
+		if isApplier || byHand[manager] {
+			applied.addManaged(o.ID, "", fields)
 		}
 	}
-	return set
+	return applied, claimed
 }
+
+var (
+	byHand = words("kubectl-edit kubectl-patch kubectl-set kubectl-replace")
+	// Nothing but its name tells a controller from a person's own client, so an unknown manager is taken for a person.
+	controllerName = regexp.MustCompile(`(?i)controller|operator|manager|injector|reloader`)
+)
 
 func hasAnyPrefix(s string, prefixes ...string) bool {
 	for _, prefix := range prefixes {
@@ -87,7 +110,9 @@ func (s *fieldSet) addManaged(id ID, key string, fields map[string]any) {
 		}
 		var item map[string]any
 		if text, ok := strings.CutPrefix(name, "k:"); ok && kubejson.Unmarshal([]byte(text), &item) == nil {
-			s.add(itemLabel(id, key, item)).addManaged(id, key, beneath)
+			label := itemLabel(id, key, item)
+			s.whole = s.whole || label == "" // The server has a key for these items that we lack.
+			s.add(label).addManaged(id, key, beneath)
 		}
 	}
 }

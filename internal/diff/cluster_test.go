@@ -87,6 +87,10 @@ func (r release) showsOnlyRealDifferences() {
 	r.kubectl("label", "deployment/web", "another=manager")
 	wantFields(r.t, Compare(r.live(), bundle), "spec.replicas: 3 -> 1")
 
+	r.kubectl("patch", "deployment/web", `--patch={"spec": {"template": {"spec": {"hostPID": true}}}}`)
+	wantFields(r.t, Compare(r.live(), bundle), "spec.replicas: 3 -> 1", "spec.template.spec.hostPID: true -> <nil>")
+	r.kubectl("patch", "deployment/web", `--patch={"spec": {"template": {"spec": {"hostPID": null}}}}`)
+
 	r.kubectl("set", "env", "deployment/web", "DEBUG=1")
 	wantFields(r.t, Compare(r.live(), bundle), "spec.replicas: 3 -> 1",
 		"spec.template.spec.containers[name=web].env[name=DEBUG]: map[name:DEBUG value:1] -> <nil>")

@@ -11,6 +11,11 @@ import (
 // Compare returns the objects that differ, sorted by ID. Of one ID twice on a side the last counts.
 // It changes neither side.
 func Compare(from, to Side) []Change {
+	if !slices.ContainsFunc(slices.Concat(from.Objects, to.Objects), func(o Object) bool { return o.Live }) { // A cluster knows better.
+		scopes := DefinedScopes(slices.Concat(from.Objects, to.Objects))
+		from.Objects, to.Objects = scopes.applied(from.Objects), scopes.applied(to.Objects)
+	}
+	known := liveSchemas(slices.Concat(from.Context, from.Objects, to.Context, to.Objects))
 	before, after := byID(from.Objects), byID(to.Objects)
 	fromWorld, toWorld := from.world(), to.world()
 	unknown := map[ID]string{}
@@ -40,10 +45,13 @@ func Compare(from, to Side) []Change {
 		case b == nil:
 			change.Action, change.Fields = Removed, topLevelFields(id, normalize(id, a.Body), nil)
 		default:
-			change.Fields = changedFields(a, b)
+			change.Fields = changedFields(a, b, known)
 		}
 		if !unread && rbac.IsRBAC(id.Group, id.Kind) {
-			change.RBAC = rbac.Compare(fromWorld, toWorld, id.Kind, id.Namespace, id.Name)
+			var err error
+			if change.RBAC, err = rbac.Compare(fromWorld, toWorld, id.Kind, id.Namespace, id.Name); err != nil {
+				change.Action, change.Reason, change.Fields = Unknown, err.Error(), []Field{}
+			}
 		}
 		if change.Action != Changed || len(change.Fields) > 0 || !change.RBAC.Empty() {
 			changes = append(changes, withEmptyLists(change))
@@ -115,7 +123,7 @@ func topLevelFields(id ID, from, to map[string]any) []Field {
 	return w.fields
 }
 
-func changedFields(from, to *Object) []Field {
+func changedFields(from, to *Object, known schemas) []Field {
 	w := walker{id: from.ID, fields: []Field{}}
 	a, b := normalize(w.id, from.Body), normalize(w.id, to.Body)
 	var root place
@@ -124,10 +132,16 @@ func changedFields(from, to *Object) []Field {
 		dropAllocated(w.id, a)
 		dropAllocated(w.id, b)
 	case from.Live:
-		w.onlyFromLive, root.applied = true, appliedFields(from)
+		w.onlyFromLive, root = true, liveRoot(from, known)
 	case to.Live:
-		w.onlyToLive, root.applied = true, appliedFields(to)
+		w.onlyToLive, root = true, liveRoot(to, known)
 	}
 	w.compareMaps(root, a, b)
 	return w.fields
+}
+
+// liveRoot is the top of an object that only one side has from a cluster.
+func liveRoot(o *Object, known schemas) place {
+	applied, claimed := ownership(o)
+	return place{applied: applied, claimed: claimed, schema: known.of(o)}
 }

@@ -65,6 +65,7 @@ func TestCompareKnowsKubernetes(t *testing.T) {
 		"emptyDir":       {pod("volumes: [{name: v}]"), pod("volumes: [{name: v, emptyDir: {}}]"), []string{"spec.volumes[name=v].emptyDir: <nil> -> map[]"}},
 		"dotted key":     {pod("nodeSelector: {a.b/c: d}"), pod("nodeSelector: {a.b/c: e}"), []string{`spec.nodeSelector["a.b/c"]: d -> e`}},
 		"big number":     {custom("i: 9007199254740993"), custom("i: 9007199254740992"), []string{"spec.i: 9007199254740993 -> 9007199254740992"}},
+		"null item":      {from: custom("l: [{a: 1}, null, []]"), to: custom("l: [{a: 1}, null, []]")},
 		"custom by name": {from: custom("l: [{name: a}, {name: b}]"), to: custom("l: [{name: b}, {name: a}]")},
 		"policy order": {from: policy("ingress: [{ports: [{port: 1}, {port: 2}]}, {from: [{podSelector: {}}]}]"),
 			to: policy("policyTypes: [Ingress], ingress: [{from: [{podSelector: {}}]}, {ports: [{port: 2, protocol: TCP}, {port: 1}]}]")},
@@ -116,6 +117,52 @@ func TestParseGivesOnlyNamespacedKindsANamespace(t *testing.T) {
 	for i, want := range []string{"ns", "", "", ""} {
 		if o := side.Objects[i]; o.Namespace != want {
 			t.Errorf("%s is in %q, want %q", o.Kind, o.Namespace, want)
+		}
+	}
+}
+
+func TestADefinitionElsewhereGivesItsKindAScope(t *testing.T) {
+	definition := manifestOf("apiextensions.k8s.io/v1", "CustomResourceDefinition", "spec: {group: a, scope: Cluster, names: {kind: T}}")
+	object := manifestOf("a/v1", "T", "")
+	apart := Side{Objects: append(parsedSide(t, definition).Objects, parsedSide(t, object).Objects...)}
+	wantFields(t, Compare(apart, parsedSide(t, definition+object)))
+	if got := Compare(parsedSide(t, object), apart); len(got) != 1 || got[0].Kind != "CustomResourceDefinition" {
+		t.Errorf("got %v, want only the definition added", got)
+	}
+}
+
+func TestRolePastTheLimitIsUnknownAndSparesTheRest(t *testing.T) {
+	side := parsedSide(t, manifestOf("v1", "Pod", "")+manifestOf("rbac.authorization.k8s.io/v1", "Role",
+		fmt.Sprintf("rules: [{apiGroups: [%[1]s], resources: [%[1]s], verbs: [%[1]s]}]", strings.Repeat("a,", 101))))
+	wantFields(t, Compare(Side{}, side), "add Pod", "unknown Role")
+}
+
+func TestItemsThatOnlyAControllerOrWebhookAddedAreNoDifference(t *testing.T) {
+	bundle := parsedSide(t, manifestOf("v1", "Pod", "spec: {containers: [{name: web}]}"))
+	removed := []string{"spec.containers[name=side]: map[name:side] -> <nil>"}
+	for _, c := range []struct {
+		manager, container string
+		want               []string
+	}{
+		{"helm", "web", nil}, {"mesh-operator", "side", nil},
+		{"helm-controller", "side", removed}, {"kubectl-edit", "side", removed}, {"Mozilla", "side", removed},
+	} {
+		live := parsedSide(t, fmt.Sprintf(`---
+{apiVersion: v1, kind: Pod, spec: {containers: [{name: web}, {name: side}]}, metadata: {name: x,
+ managedFields: [{manager: %s, operation: Update, fieldsV1: {"f:spec": {"f:containers": {'k:{"name":"%s"}': {".": {}}}}}}]}}`, c.manager, c.container))
+		live.Objects[0].Live = true
+		t.Run(c.manager, func(t *testing.T) { wantFields(t, Compare(live, bundle), c.want...) })
+	}
+}
+
+func TestParseNamesWhatPastingBringsAlong(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\nkind: Pod\n```": "f.yaml:2: this line is a Markdown code fence",
+		"data:\n\tk: hunter2":     "f.yaml:3: this line is indented with a tab",
+		"k:\u00a0hunter2\nl: m":   "f.yaml:2: this line has a no-break space",
+	} {
+		if _, err := Parse("f.yaml", []byte("---\n"+text+"\n"), ""); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }

@@ -55,7 +55,10 @@ func isDefault(id ID, at place, value any, holder map[string]any) bool {
 	if at.top == "metadata" && (stamps[at.key] || at.key == "app.kubernetes.io/managed-by" && value == "Helm") {
 		return true
 	}
-	if !id.isBuiltIn() || freeForm[at.parent] {
+	if !id.IsBuiltIn() {
+		return at.schema.isDefault(id, at.key, value)
+	}
+	if freeForm[at.parent] {
 		return false
 	}
 	switch value.(type) {

@@ -28,7 +28,8 @@ type Side struct {
 	// Unknown has the reason for each object that could not be read. An ID with no Name stands for all of its kind,
 	// and one with no Kind either for all of its group.
 	Unknown map[ID]string
-	// Context is not compared. It has the other roles and bindings, which say whom a change affects.
+	// Context is not compared. It has the other roles and bindings, which say whom a change affects,
+	// and the definitions of custom kinds, which say what their defaults are.
 	Context []Object
 }
 

@@ -12,9 +12,9 @@ func (w *walker) compareLists(at place, from, to []any) {
 	fromLabels, fromKeyed := itemLabels(w.id, at.key, from)
 	toLabels, toKeyed := itemLabels(w.id, at.key, to)
 	switch {
-	case fromKeyed && toKeyed && (w.id.isBuiltIn() || from != nil && to != nil):
+	case fromKeyed && toKeyed && (w.id.IsBuiltIn() || from != nil && to != nil):
 		w.compareKeyed(at, from, to, fromLabels, toLabels)
-	case len(from) == len(to) && asMap(from[0]) != nil && !w.id.is("networking.k8s.io", "NetworkPolicy"):
+	case len(from) == len(to) && len(from) > 0 && asMap(from[0]) != nil && !w.id.is("networking.k8s.io", "NetworkPolicy"):
 		for i := range from {
 			w.compare(at.item(strconv.Itoa(i)), from[i], to[i])
 		}
@@ -35,8 +35,8 @@ func (w *walker) compareKeyed(at place, from, to []any, fromLabels, toLabels []s
 	for _, label := range keysOfBoth(before, after) {
 		if a, b := before[label], after[label]; a != nil && b != nil {
 			w.compare(at.item(label), a, b)
-		} else {
-			w.report(at.item(label), a, b)
+		} else if item := at.item(label); !w.onlyLive(a, b) || item.claimed != nil { // Otherwise it was injected.
+			w.report(item, a, b)
 		}
 	}
 	fromOrder, toOrder := shared(fromLabels, after), shared(toLabels, before)
@@ -116,7 +116,7 @@ func itemLabel(id ID, list string, item map[string]any) string {
 	switch {
 	case id.is("networking.k8s.io", "NetworkPolicy"):
 		return ""
-	case !id.isBuiltIn():
+	case !id.IsBuiltIn():
 		keys = []string{"name"}
 	}
 	for _, key := range keys {

@@ -104,7 +104,7 @@ func emptyCounts(id ID, parent, key string) bool {
 	case "nodeSelector":
 		return false
 	case "podSelector":
-		return parent != "spec" || !id.isBuiltIn()
+		return parent != "spec" || !id.IsBuiltIn()
 	}
 	return strings.HasSuffix(key, "Selector") && id.Group != "admissionregistration.k8s.io"
 }

@@ -104,6 +104,12 @@ func (d document) decode() (value any, err error) {
 var syntaxError = regexp.MustCompile(`^yaml: line (\d+): (.*)$`)
 
 func (d document) explain(err error) (line int, problem string) {
+	if _, again := yamlfile.Parse("", d.text); !d.isJSON {
+		// Only yamlfile's hints about a whole line are sure to quote nothing of it.
+		if faults, ok := errors.AsType[yamlfile.Faults](again); ok && strings.HasPrefix(faults[0].Cause, "this line ") {
+			return d.line + faults[0].Position.Line - 1, faults[0].Cause
+		}
+	}
 	if match := syntaxError.FindStringSubmatch(err.Error()); match != nil {
 		if n, err := strconv.Atoi(match[1]); err == nil {
 			return d.line + n - 1, match[2]

@@ -60,6 +60,7 @@ func TestSwappingTheSidesMirrorsTheChanges(t *testing.T) {
 			}
 			for j, s := range c.RBAC.Subjects {
 				c.RBAC.Subjects[j].Gained, c.RBAC.Subjects[j].Lost = s.Lost, s.Gained
+				c.RBAC.Subjects[j].Note = strings.NewReplacer("is bound", "is no longer bound", "is no longer bound", "is bound").Replace(s.Note)
 			}
 		}
 		if d := cmp.Diff(forward, back); d != "" {

@@ -1,6 +1,9 @@
 package diff
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // builtIn has the groups that Kubernetes itself serves, each with its cluster-scoped kinds.
 var builtIn = map[string]wordSet{
@@ -27,23 +30,56 @@ var builtIn = map[string]wordSet{
 
 func (id ID) is(group, kind string) bool { return id.Group == group && id.Kind == kind }
 
-func (id ID) isBuiltIn() bool { return builtIn[id.Group] != nil }
+// IsBuiltIn reports whether Kubernetes itself serves the group of id.
+func (id ID) IsBuiltIn() bool { return builtIn[id.Group] != nil }
 
 // wholeKind returns the ID that stands for every object of id's kind.
 func (id ID) wholeKind() ID { return ID{Group: id.Group, Kind: id.Kind} }
 
-// assignNamespaces gives each object, in its ID and its body, the namespace that it would have in a cluster.
-func assignNamespaces(objects []Object, namespace string) {
-	clusterScoped := map[ID]bool{}
+// defines returns the kind that o defines, if it is a CustomResourceDefinition.
+func (o Object) defines() (kind ID, ok bool) {
+	return ID{Group: stringAt(o.Body, "spec", "group"), Kind: stringAt(o.Body, "spec", "names", "kind")},
+		o.is("apiextensions.k8s.io", "CustomResourceDefinition")
+}
+
+// Scopes says whether custom kinds are namespaced. Its keys have only a Group and a Kind.
+type Scopes map[ID]bool
+
+// DefinedScopes returns the scopes that the CustomResourceDefinitions among objects give.
+func DefinedScopes(objects []Object) Scopes {
+	scopes := Scopes{}
 	for _, o := range objects {
-		if o.is("apiextensions.k8s.io", "CustomResourceDefinition") && stringAt(o.Body, "spec", "scope") == "Cluster" {
-			clusterScoped[ID{Group: stringAt(o.Body, "spec", "group"), Kind: stringAt(o.Body, "spec", "names", "kind")}] = true
+		if kind, ok := o.defines(); ok {
+			scopes[kind] = scopes[kind] || stringAt(o.Body, "spec", "scope") != "Cluster"
 		}
 	}
+	return scopes
+}
+
+func (s Scopes) isClusterWide(id ID) bool {
+	namespaced, known := s[id.wholeKind()]
+	return known && !namespaced
+}
+
+// applied returns a copy of objects in which those of a cluster-scoped kind have no namespace,
+// for a definition may lie in another file than its objects, or on the other side.
+func (s Scopes) applied(objects []Object) []Object {
+	objects = slices.Clone(objects)
+	for i, o := range objects {
+		if s.isClusterWide(o.ID) {
+			objects[i].Namespace = ""
+		}
+	}
+	return objects
+}
+
+// assignNamespaces gives each object, in its ID and its body, the namespace that it would have in a cluster.
+func assignNamespaces(objects []Object, namespace string) {
+	scopes := DefinedScopes(objects)
 	for i := range objects {
 		o := &objects[i]
 		switch {
-		case builtIn[o.Group][o.Kind] || clusterScoped[o.wholeKind()]:
+		case builtIn[o.Group][o.Kind] || scopes.isClusterWide(o.ID):
 			o.Namespace = ""
 		case o.Namespace == "":
 			o.Namespace = namespace

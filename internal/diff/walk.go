@@ -13,13 +13,15 @@ type place struct {
 	path        string
 	top         string // the top-level field that it lies in
 	parent, key string
-	applied     *fieldSet // what an applier set here in the live object
+	applied     *fieldSet // what an applier or a hand set here in the live object
+	claimed     *fieldSet // what anyone but a controller did
+	schema      schema
 }
 
 var plainKey = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
 
 func (p place) field(key string) place {
-	next := place{top: p.top, parent: p.key, key: key, applied: p.applied.child(key)}
+	next := place{top: p.top, parent: p.key, key: key, applied: p.applied.child(key), claimed: p.claimed.child(key), schema: p.schema.field(key)}
 	switch {
 	case !plainKey.MatchString(key):
 		next.path = p.path + "[" + strconv.Quote(key) + "]"
@@ -36,7 +38,7 @@ func (p place) field(key string) place {
 
 func (p place) item(label string) place {
 	p.path += "[" + label + "]"
-	p.applied = p.applied.child(label)
+	p.applied, p.claimed, p.schema = p.applied.child(label), p.claimed.child(label), p.schema.item()
 	return p
 }
 
@@ -81,11 +83,14 @@ func (w *walker) compareMaps(at place, from, to map[string]any) {
 
 // reportUnlessUnmanaged passes over what only the live object has and no applier set, unless it is a key of data.
 func (w *walker) reportUnlessUnmanaged(at place, from, to any) {
-	onlyLive := w.onlyFromLive && to == nil || w.onlyToLive && from == nil
 	isData := w.id.Group == "" && (at.top == "data" || at.top == "binaryData")
-	if !onlyLive || at.applied != nil || isData {
+	if !w.onlyLive(from, to) || at.applied != nil || isData {
 		w.report(at, from, to)
 	}
+}
+
+func (w *walker) onlyLive(from, to any) bool {
+	return w.onlyFromLive && to == nil || w.onlyToLive && from == nil
 }
 
 func (w *walker) equal(at place, from, to any) bool {

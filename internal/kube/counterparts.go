@@ -45,7 +45,9 @@ func (c *Cluster) Counterparts(ctx context.Context, wanted []diff.Object, namesp
 	if live.Context, err = c.otherRBAC(ctx, d, corrected); err != nil {
 		return diff.Side{}, nil, err
 	}
-	return live, corrected, nil
+	definitions, err := c.definitions(ctx, d, live.Objects)
+	live.Context = append(live.Context, definitions...)
+	return live, corrected, err
 }
 
 // getAll reads the counterpart of each object.
@@ -97,9 +99,9 @@ func (c *Cluster) lacksNamespace(ctx context.Context, name string) bool {
 // place gives each object the namespace that its kind's scope calls for. The scope of a kind that is not served comes
 // from its definition among the objects; with none, the object stays as it is.
 func place(objects []diff.Object, d discovery, namespace string) []diff.Object {
-	defined, placed := definedScopes(objects), slices.Clone(objects)
+	defined, placed := diff.DefinedScopes(objects), slices.Clone(objects)
 	for i, o := range objects {
-		namespaced, known := defined[schema.GroupKind{Group: o.Group, Kind: o.Kind}]
+		namespaced, known := defined[diff.ID{Group: o.Group, Kind: o.Kind}]
 		if r, err := d.find(o.Group, versionOf(o), o.Kind); err == nil {
 			namespaced, known = r.namespaced, true
 		}
@@ -110,18 +112,6 @@ func place(objects []diff.Object, d discovery, namespace string) []diff.Object {
 		}
 	}
 	return placed
-}
-
-// definedScopes says, for each kind that a CustomResourceDefinition among objects defines, whether it is namespaced.
-func definedScopes(objects []diff.Object) map[schema.GroupKind]bool {
-	scopes := map[schema.GroupKind]bool{}
-	for _, o := range objects {
-		if o.Group == "apiextensions.k8s.io" && o.Kind == "CustomResourceDefinition" {
-			kind := schema.GroupKind{Group: field(o, "spec", "group"), Kind: field(o, "spec", "names", "kind")}
-			scopes[kind] = field(o, "spec", "scope") == "Namespaced"
-		}
-	}
-	return scopes
 }
 
 // moved returns o in another namespace, copying only the maps that change.

@@ -1,14 +1,21 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/larder-cache/larder/internal/diff"
 	"github.com/larder-cache/larder/internal/testenv"
@@ -186,5 +193,46 @@ func TestNoClusterIsAnErrorNotAnEmptyOne(t *testing.T) {
 		wantError(t, err, text)
 		_, _, err = c.Counterparts(t.Context(), []diff.Object{wanted("", "v1", "Node", "", "a")}, "team")
 		wantError(t, err, text)
+	}
+}
+
+func TestDefinitionInTheClusterGivesScopeAndDefaults(t *testing.T) {
+	t.Parallel()
+	env := testenv.Kubernetes(t)
+	group := env.Namespace(t) + ".example"
+	env.Apply(t, strings.ReplaceAll(`---
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.GROUP},
+ spec: {group: GROUP, scope: Cluster, names: {kind: Gadget, plural: gadgets}, versions: [{name: v1, served: true, storage: true,
+  schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {
+   size: {type: integer, default: 1}, mode: {type: string, default: slow},
+   tls: {type: object, default: {ca: own}, properties: {ca: {type: string}, days: {type: integer, default: 90}}},
+   parts: {type: array, items: {type: object, properties: {id: {type: string}, weight: {type: integer, default: 5}}}}}}}}}}]}}
+`, "GROUP", group))
+	gadget := func(spec string) []diff.Object {
+		objects, err := diff.Parse("gadget", fmt.Appendf(nil, "---\n{apiVersion: %s/v1, kind: Gadget, metadata: {name: g}, spec: {%s}}", group, spec), "web")
+		if err != nil {
+			t.Fatal(err)
+		}
+		return objects
+	}
+	c := connect(t, env.Kubeconfig)
+	gadgets := c.client.Resource(schema.GroupVersionResource{Group: group, Version: "v1", Resource: "gadgets"})
+	made := &unstructured.Unstructured{Object: moved(gadget("mode: fast, parts: [{id: a}]")[0], "").Body}
+	// The server serves a kind a moment after it is defined. Helm 3 creates an object thus, and so comes to own its defaults.
+	var live diff.Side
+	var bundle []diff.Object
+	err := wait.PollUntilContextCancel(t.Context(), 20*time.Millisecond, true, func(ctx context.Context) (done bool, err error) {
+		if _, err = gadgets.Create(ctx, made, metav1.CreateOptions{FieldManager: "helm"}); err != nil && !apierrors.IsNotFound(err) && !apierrors.IsAlreadyExists(err) {
+			return false, err
+		}
+		live, bundle, err = c.Counterparts(ctx, gadget("parts: [{id: a}]"), "")
+		return len(live.Objects) > 0, err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	changes := diff.Compare(live, diff.Side{Objects: bundle})
+	if len(changes) != 1 || changes[0].Namespace != "" || !cmp.Equal(changes[0].Fields, []diff.Field{{Path: "spec.mode", From: "fast"}}) {
+		t.Errorf("got %+v, want only spec.mode removed, in no namespace", changes)
 	}
 }

@@ -57,11 +57,17 @@ func (w *World) aggregate() {
 				selected[whole] = append(selected[whole], part)
 			}
 		}
+		if !w.spend(float64(len(selected[whole]))) {
+			return
+		}
 	}
 	for whole := range selected {
 		seen := map[ref]bool{whole: true}
 		for queue := slices.Clone(selected[whole]); len(queue) > 0; queue = queue[1:] {
 			if part := queue[0]; !seen[part] {
+				if !w.spend(float64(len(selected[part]) + len(w.roles[part].allows))) {
+					return
+				}
 				seen[part] = true
 				queue = append(queue, selected[part]...)
 				maps.Copy(w.roles[whole].allows, w.roles[part].allows)

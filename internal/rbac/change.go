@@ -32,7 +32,7 @@ type Subject struct {
 	Scope  string       `json:"scope,omitempty"`
 	Gained []Permission `json:"gained"`
 	Lost   []Permission `json:"lost"`
-	// Role and Note stand in for the permissions of a role whose rules are not known, as in "is bound to it, which is dangerous".
+	// Role and Note stand in for the permissions of a role whose rules are not known, or that gives the subject nothing new.
 	Role string `json:"role,omitempty"`
 	Note string `json:"note,omitempty"`
 }

@@ -8,13 +8,19 @@ import (
 
 // Compare says what becomes of the permissions that one role or binding gives. Either world may lack it.
 // A subject neither gains nor loses what it holds on the other side by another binding.
-// Every list is sorted, and Gained and Lost are never nil.
-func Compare(from, to *World, kind, namespace, name string) Change {
+// Every list is sorted, and Gained and Lost are never nil. Once a world has passed a limit, every comparison with it fails.
+func Compare(from, to *World, kind, namespace, name string) (Change, error) {
+	if err := cmp.Or(from.err, to.err); err != nil {
+		return Change{}, err
+	}
 	id, oneWay := newRef(kind, namespace, name), bindingGains
 	if kind == namespacedRole || kind == clusterRole {
 		oneWay = roleGains
 	}
 	gained, lost := oneWay(from, to, id), oneWay(to, from, id) // A loss is a gain on the way back.
+	if err := cmp.Or(from.err, to.err); err != nil {
+		return Change{}, err
+	}
 
 	c := Change{Gained: gained.all.list(), Lost: lost.all.list()}
 	changed := maps.Clone(gained.by)
@@ -27,7 +33,7 @@ func Compare(from, to *World, kind, namespace, name string) Change {
 		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name),
 			cmp.Compare(a.Scope, b.Scope), cmp.Compare(a.Role, b.Role))
 	})
-	return c
+	return c, nil
 }
 
 // gains is one direction of a Change.
@@ -35,10 +41,14 @@ type gains struct {
 	all     permissions
 	by      map[holder]permissions
 	unknown map[holder]ref // who is newly bound to a role whose rules are not all known
+	idle    map[holder]ref // who joins a binding that stays, and gains nothing by it
 }
 
 // give records what h gets from offered that it did not hold before.
 func (g gains) give(h holder, offered permissions, before *World) {
+	if !before.spend(float64(len(offered))) {
+		return
+	}
 	if fresh := offered.within(h.scope).without(before.holdings(h)...); len(fresh) > 0 {
 		g.by[h] = fresh
 	}
@@ -62,7 +72,7 @@ func roleGains(from, to *World, id ref) gains {
 }
 
 func bindingGains(from, to *World, id ref) gains {
-	g := gains{all: permissions{}, by: map[holder]permissions{}, unknown: map[holder]ref{}}
+	g := gains{all: permissions{}, by: map[holder]permissions{}, unknown: map[holder]ref{}, idle: map[holder]ref{}}
 	before, after := from.bindings[id], to.bindings[id]
 	r, known := to.roles[after.role]
 	if !known {
@@ -76,6 +86,8 @@ func bindingGains(from, to *World, id ref) gains {
 		maps.Copy(g.all, g.by[h])
 		if (!known || r.aggregation != nil && len(r.allows) == 0) && !from.bound[after.role][h] {
 			g.unknown[h] = after.role
+		} else if before.role == after.role && len(g.by[h]) == 0 {
+			g.idle[h] = after.role
 		}
 	}
 	return g
@@ -89,6 +101,11 @@ func (g gains) notes(what string) []Subject {
 		if why := roleDangers[id.name]; why != "" && id.kind == clusterRole {
 			s.Note = what + "; the role is dangerous: " + why
 		}
+		subjects = append(subjects, s)
+	}
+	for h, id := range g.idle {
+		s := h.subject(nil, nil)
+		s.Role, s.Note = id.kind+"/"+id.name, what+" by this binding, which changes no permission"
 		subjects = append(subjects, s)
 	}
 	return subjects

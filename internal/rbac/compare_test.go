@@ -1,6 +1,7 @@
 package rbac
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -15,6 +16,11 @@ func manifest(kind, metadata, rest string) string {
 
 func world(t testing.TB, manifests string) *World {
 	t.Helper()
+	return NewWorld(decoded(t, manifests))
+}
+
+func decoded(t testing.TB, manifests string) []map[string]any {
+	t.Helper()
 	var objects []map[string]any
 	for text := range strings.SplitSeq(manifests, "---\n") {
 		var o map[string]any
@@ -23,7 +29,16 @@ func world(t testing.TB, manifests string) *World {
 		}
 		objects = append(objects, o)
 	}
-	return NewWorld(objects)
+	return objects
+}
+
+func compared(t testing.TB, from, to *World, kind, namespace, name string) Change {
+	t.Helper()
+	c, err := Compare(from, to, kind, namespace, name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
 }
 
 func allow(resources, verbs string) string {
@@ -82,36 +97,79 @@ func TestCompareShowsOnlyRealChanges(t *testing.T) {
 		"subject added":   {roleOf("r", get) + bound, roleOf("r", get) + bind("b", "r", bot+ann), "b", "+get:pods | ns/bot@ns +get:pods"},
 		"roleRef changed": {roleOf("r", get) + bound, other + bind("b", "other", ann), "b", "+list:pods -get:pods | /ann@ns +list:pods -get:pods"},
 		"binding renamed": {roleOf("r", get) + bound, roleOf("r", get) + bind("c", "r", ann), "b", ""},
-		"unknown role":    {bound, "", "b", "| /ann@ns ClusterRole/r is no longer bound to it; its rules are not known"},
-		"cluster-admin":   {"", bind("b", "cluster-admin", ann), "b", "| /ann@ns ClusterRole/cluster-admin is bound to it; the role is dangerous: it allows everything"},
-		"malformed":       {manifest(clusterRole, "name: r", "rules: 7"), roleOf("r", "null, 3, {verbs: x},"+get) + "{kind: 1}", "r", "+get:pods"},
+		"idle subject": {roleOf("r", get) + bind("b", "r", bot) + bind("c", "r", ann), roleOf("r", get) + bind("b", "r", bot+ann), "b",
+			"| /ann@ns ClusterRole/r is bound to it by this binding, which changes no permission"},
+		"unknown role":  {bound, "", "b", "| /ann@ns ClusterRole/r is no longer bound to it; its rules are not known"},
+		"cluster-admin": {"", bind("b", "cluster-admin", ann), "b", "| /ann@ns ClusterRole/cluster-admin is bound to it; the role is dangerous: it allows everything"},
+		"malformed":     {manifest(clusterRole, "name: r", "rules: 7"), roleOf("r", "null, 3, {verbs: x},"+get) + "{kind: 1}", "r", "+get:pods"},
 	} {
 		kind := clusterRole
 		if c.of == "b" {
 			kind = roleBinding
 		}
-		if diff := cmp.Diff(c.want, summary(Compare(world(t, c.from), world(t, c.to), kind, "ns", c.of))); diff != "" {
+		if diff := cmp.Diff(c.want, summary(compared(t, world(t, c.from), world(t, c.to), kind, "ns", c.of))); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
 }
 
+func TestExpansionPastALimitIsRefused(t *testing.T) {
+	many := func(n int, format string) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
+	}
+	thousand := roleOf("r", allow(many(100, "r%d,"), many(10, "v%d,")))
+	words := many(1000, "w%d,")
+	for name, c := range map[string]struct {
+		manifests string
+		want      error
+	}{
+		"rule":        {roleOf("r", fmt.Sprintf("{apiGroups: [%[1]s], resources: [%[1]s], resourceNames: [%[1]s], verbs: [%[1]s]}", words)), errTooMany},
+		"subjects":    {thousand + bind("b", "r", many(1001, "{kind: User, name: u%d},")), errTooMany},
+		"aggregation": {many(200, manifest(clusterRole, "name: a%d", "aggregationRule: {clusterRoleSelectors: [{}]}")), errTooMany},
+		"URL":         {roleOf("r", "{verbs: [get], nonResourceURLs: [/"+strings.Repeat("a", maxURLLength)+"]}"), errLongURL},
+		"within":      {thousand + bind("b", "r", many(10, "{kind: User, name: u%d},")), nil},
+	} {
+		if _, err := Compare(NewWorld(nil), world(t, c.manifests), roleBinding, "ns", "b"); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestSmallChangeToALargeRoleOfManySubjectsIsWithinTheLimit(t *testing.T) {
+	var resources, subjects strings.Builder
+	for i := range 1500 {
+		fmt.Fprintf(&resources, "r%d,", i)
+		fmt.Fprintf(&subjects, "{kind: User, name: u%d},", i)
+	}
+	side := func(more string) *World {
+		return world(t, roleOf("r", allow(resources.String()+more, "get"))+bind("b", "r", subjects.String()))
+	}
+	if c := compared(t, side(""), side("pods"), clusterRole, "", "r"); len(c.Gained) != 1 || len(c.Subjects) != 1500 {
+		t.Errorf("%d subjects gain %v, want 1500 to gain one permission", len(c.Subjects), c.Gained)
+	}
+}
+
 func BenchmarkCompareEveryObject(b *testing.B) {
 	for _, n := range []int{500, 5000} {
-		side := func(verb string) *World {
+		side := func(verb string) []map[string]any {
 			var text strings.Builder
 			for i := range n / 2 {
 				name := fmt.Sprint("n", i)
 				text.WriteString(roleOf(name, allow(name, verb)) + bind(name, name, "{kind: User, name: all}, {kind: User, name: "+name+"}"))
 			}
-			return world(b, text.String())
+			return decoded(b, text.String())
 		}
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			from, to := side("get"), side("list")
+			before, after := side("get"), side("list")
 			for b.Loop() {
+				from, to := NewWorld(before), NewWorld(after)
 				for id := range to.roles {
-					Compare(from, to, clusterRole, "", id.name)
-					Compare(from, to, roleBinding, "ns", id.name)
+					compared(b, from, to, clusterRole, "", id.name)
+					compared(b, from, to, roleBinding, "ns", id.name)
 				}
 			}
 		})

@@ -45,17 +45,17 @@ func TestSelfIsEmptyAndSwappingSidesSwapsGainedAndLost(t *testing.T) {
 	for range 300 {
 		a, b := randomWorld(t, r), randomWorld(t, r)
 		kind, name := pick(r, clusterRole, roleBinding), pick(r, "a", "b", "c")
-		if c := Compare(a, a, kind, "ns", name); !c.Empty() || c.Gained == nil || c.Lost == nil {
+		if c := compared(t, a, a, kind, "ns", name); !c.Empty() || c.Gained == nil || c.Lost == nil {
 			t.Fatalf("against itself: %#v", c)
 		}
-		back := Compare(b, a, kind, "ns", name)
+		back := compared(t, b, a, kind, "ns", name)
 		back.Gained, back.Lost = back.Lost, back.Gained
 		for i := range back.Subjects {
 			s := &back.Subjects[i]
 			s.Gained, s.Lost = s.Lost, s.Gained
 			s.Note = strings.NewReplacer("is bound", "is no longer bound", "is no longer bound", "is bound").Replace(s.Note)
 		}
-		if diff := cmp.Diff(Compare(a, b, kind, "ns", name), back); diff != "" {
+		if diff := cmp.Diff(compared(t, a, b, kind, "ns", name), back); diff != "" {
 			t.Fatal(diff)
 		}
 	}
@@ -93,7 +93,7 @@ func TestVerdictsAgreeWithKubectl(t *testing.T) {
 			}
 		}
 		to := world(t, text)
-		c := Compare(from, to, namespacedRole, ns, "r")
+		c := compared(t, from, to, namespacedRole, ns, "r")
 		for _, p := range sample {
 			now := can(p)
 			// A listed wildcard may cover what the other side allowed in part, so only a real flip must be listed.

@@ -26,13 +26,16 @@ func IsRBAC(group, kind string) bool {
 	return group == apiGroup && (kind == namespacedRole || kind == clusterRole || kind == roleBinding || kind == clusterRoleBinding)
 }
 
-// World is the roles and bindings of one side of a comparison. It is safe for concurrent use.
+// World is the roles and bindings of one side of a comparison. It is not safe for concurrent use.
 type World struct {
 	roles       map[ref]role
 	bindings    map[ref]binding
 	aggregators map[ref][]ref                 // by the role that they take in
 	bound       map[ref]map[holder]bool       // by role
 	held        map[holder]func() permissions // each worked out on first use
+
+	spent float64 // permissions, against the limit
+	err   error   // the limit that it has passed
 }
 
 // ref names a role or a binding.
@@ -85,6 +88,7 @@ func NewWorld(objects []map[string]any) *World {
 		roles: map[ref]role{}, bindings: map[ref]binding{}, aggregators: map[ref][]ref{},
 		bound: map[ref]map[holder]bool{}, held: map[holder]func() permissions{},
 	}
+	roles := map[ref]object{}
 	for _, fields := range objects {
 		kind, _ := fields["kind"].(string)
 		apiVersion, _ := fields["apiVersion"].(string)
@@ -98,19 +102,32 @@ func NewWorld(objects []map[string]any) *World {
 		var o object
 		_ = json.Unmarshal(data, &o) // A field of the wrong type stays empty, and the rest are still read.
 		if id := newRef(kind, o.Metadata.Namespace, o.Metadata.Name); kind == namespacedRole || kind == clusterRole {
-			w.roles[id] = o.role(id)
+			roles[id] = o
 		} else {
 			w.bindings[id] = o.binding(id)
 		}
+	}
+	for id, o := range roles {
+		if !o.aggregates(id) {
+			w.spendOn(o.Rules)
+		}
+	}
+	if w.err != nil {
+		return w
+	}
+	for id, o := range roles {
+		w.roles[id] = o.role(id)
 	}
 	w.aggregate()
 	w.index()
 	return w
 }
 
+func (o object) aggregates(id ref) bool { return id.kind == clusterRole && o.Aggregation != nil }
+
 func (o object) role(id ref) role {
 	r := role{allows: permissions{}, labels: o.Metadata.Labels}
-	if id.kind == clusterRole && o.Aggregation != nil {
+	if o.aggregates(id) {
 		r.aggregation = o.Aggregation // Its rules are the controller's to overwrite.
 		return r
 	}
@@ -156,9 +173,14 @@ func (w *World) index() {
 	}
 	for h, ids := range roles {
 		w.held[h] = sync.OnceValue(func() permissions {
+			if len(ids) == 1 { // Thousands may hold one large role.
+				return w.roles[ids[0]].allows
+			}
 			all := permissions{}
 			for _, id := range ids {
-				maps.Copy(all, w.roles[id].allows)
+				if allows := w.roles[id].allows; w.spend(float64(len(allows))) {
+					maps.Copy(all, allows)
+				}
 			}
 			return all
 		})
