@@ -155,9 +155,8 @@ func (c *comparer) compareSets(ctx context.Context, from, to *api.Set) (result d
 		return result, err
 	}
 	// With a chart unrendered on one side, its objects on the other would pass for added or removed.
-	if len(x.Unknown)+len(y.Unknown) > 0 {
-		x.Objects, y.Objects = nil, nil
-	}
+	x.leaveOut(y.Unknown)
+	y.leaveOut(x.Unknown)
 	result.Objects = diff.Compare(x.Side, y.Side)
 	return result, nil
 }

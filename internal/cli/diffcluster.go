@@ -15,6 +15,7 @@ import (
 type clusterOperand struct {
 	*kube.Cluster
 
+	context   string // empty for the current one
 	namespace string
 }
 
@@ -28,10 +29,10 @@ func (c *comparer) openCluster(text string) (*clusterOperand, error) {
 	cluster, err := kube.Connect(c.kubeconfig, cmp.Or(name, c.context))
 	slash := strings.LastIndexByte(name, '/')
 	if err == nil || slash < 0 {
-		return &clusterOperand{Cluster: cluster}, err
+		return &clusterOperand{Cluster: cluster, context: name}, err
 	}
 	cluster, err = kube.Connect(c.kubeconfig, cmp.Or(name[:slash], c.context))
-	return &clusterOperand{cluster, name[slash+1:]}, err
+	return &clusterOperand{cluster, name[:slash], name[slash+1:]}, err
 }
 
 func (c *comparer) narrowed() bool {
@@ -41,6 +42,7 @@ func (c *comparer) narrowed() bool {
 // against returns an operand's objects, and their counterparts in a cluster.
 func (c *comparer) against(ctx context.Context, cluster *clusterOperand, text string) (live, wanted diff.Side, err error) {
 	c.namespace = cmp.Or(c.namespace, cluster.namespace)
+	c.context = cmp.Or(c.context, cluster.context) // for the ConfigMaps that a manifest names
 	other, err := c.open(ctx, text)
 	if err == nil {
 		err = c.expand(ctx, &other)
@@ -66,10 +68,19 @@ func (c *comparer) compareClusters(ctx context.Context, from, to *clusterOperand
 	if err != nil {
 		return nil, err
 	}
-	if selectA.Namespace != selectB.Namespace {
-		a = rehomed(a, selectA.Namespace, selectB.Namespace)
+	if len(a.Objects)+len(a.Unknown)+len(b.Objects)+len(b.Unknown) == 0 {
+		c.stderr.linef("Neither side has an object that is selected; check the namespaces and the selection.")
 	}
-	return diff.Compare(a, b), nil
+	if selectA.Namespace == selectB.Namespace {
+		return diff.Compare(a, b), nil
+	}
+	changes := diff.Compare(rehomed(a, selectA.Namespace, selectB.Namespace), b)
+	for i, change := range changes {
+		if change.Action == diff.Removed && change.Namespace != "" {
+			changes[i].Namespace = selectA.Namespace // Only there does it exist.
+		}
+	}
+	return changes, nil
 }
 
 // rehomed returns a side as if its namespace had another name, so that two namespaces compare object by object.

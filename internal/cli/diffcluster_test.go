@@ -18,7 +18,7 @@ import (
 func TestComparingWithAClusterThatCanOnlyBeRead(t *testing.T) {
 	t.Parallel()
 	cluster, origin, dir, data := testenv.Kubernetes(t), testenv.NewOrigin(t), t.TempDir(), t.TempDir()
-	a, b := cluster.Namespace(t), cluster.Namespace(t)
+	a, b, kubeconfig := cluster.Namespace(t), cluster.Namespace(t), cluster.ReaderKubeconfig
 	tool := func(program string, args ...string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), program, args...)
@@ -31,7 +31,7 @@ func TestComparingWithAClusterThatCanOnlyBeRead(t *testing.T) {
 	compare := func(args ...string) (lines []string) {
 		t.Helper()
 		var stdout, stderr bytes.Buffer
-		status := Run(t.Context(), append(args, "--json", "--data", data, "--kubeconfig", cluster.ReaderKubeconfig), &stdout, &stderr)
+		status := Run(t.Context(), append(args, "--json", "--data", data, "--kubeconfig", kubeconfig), &stdout, &stderr)
 		var result struct{ Objects []diff.Change }
 		if err := json.Unmarshal(stdout.Bytes(), &result); err != nil {
 			t.Fatalf("larder %q exited with %d: %s", args, status, &stderr)
@@ -39,6 +39,9 @@ func TestComparingWithAClusterThatCanOnlyBeRead(t *testing.T) {
 		lines = append(lines, fmt.Sprint("exit ", status))
 		for _, c := range result.Objects {
 			lines = append(lines, fmt.Sprint(c.Action, " ", c.Kind))
+			if c.Action == diff.Removed {
+				lines = append(lines, "from "+c.Namespace)
+			}
 			for _, f := range c.Fields {
 				if c.Action == diff.Changed {
 					lines = append(lines, fmt.Sprint(f.Path, ": ", f.From, " -> ", f.To))
@@ -92,5 +95,17 @@ func TestComparingWithAClusterThatCanOnlyBeRead(t *testing.T) {
 	want(compare("diff", "cluster:/"+a, "cluster:test/"+b), edited...)
 	want(compare("diff", "cluster:test/"+a, "set:prod"), edited...)
 	want(compare("diff", "cluster:test/"+a, "cluster:test/"+b, "--kind", "svc"), "exit 0")
+
+	// The ConfigMaps of a manifest come from the operand's context, though none is current.
+	tool(testenv.Program(t, "kubectl"), "create", "configmap", "tenant", "--from-literal=values.yaml=replicaCount: 3", "--namespace", a)
+	noError(t, os.WriteFile(manifest, fmt.Appendf(nil,
+		"artifacts: [{repo: %q, chart: web, version: 0.1.0, namespace: %s, valuesFileSources: [{name: tenant}]}]", origin.URL, a), 0o600))
+	text, err := os.ReadFile(kubeconfig)
+	noError(t, err)
+	kubeconfig = filepath.Join(dir, "kubeconfig")
+	noError(t, os.WriteFile(kubeconfig, bytes.Replace(text, []byte("current-context: test"), nil, 1), 0o600))
+	want(compare("diff", "cluster:test", manifest), "exit 0")
+	want(compare("diff", "cluster:test/"+a, "cluster:test/"+b, "--kind", "cm"), "exit 1", "remove ConfigMap", "from "+a)
+
 	want(compare("diff", "cluster:test/not-yet", filepath.Join(dir, "web-0.1.0.tgz")), "exit 1", "add Service", "add ServiceAccount", "add Deployment")
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,6 +29,23 @@ type operand struct {
 
 	set   *api.Set
 	index *chartindex.Index
+	parts []part // of a set, once it is expanded
+}
+
+// A part is the objects of one artifact of a set.
+type part struct {
+	id      diff.ID // under which it is unknown, if it cannot be rendered
+	objects []diff.Object
+}
+
+// leaveOut makes the objects of a set those of its parts that are not unknown.
+func (o *operand) leaveOut(unknown map[diff.ID]string) {
+	o.Objects = nil
+	for _, p := range o.parts {
+		if _, ok := unknown[p.id]; !ok {
+			o.Objects = append(o.Objects, p.objects...)
+		}
+	}
 }
 
 // maxOperandSize bounds a file or blob that diff reads, as it does an index.
@@ -183,9 +201,22 @@ func (c *comparer) expand(ctx context.Context, o *operand) error {
 	if o.index != nil {
 		return errors.New("an index has no objects, so it can be compared only with another index")
 	}
-	if o.set == nil {
-		return nil
+	if o.set != nil {
+		if err := c.expandSet(ctx, o); err != nil {
+			return err
+		}
 	}
+	bodies := map[diff.ID]map[string]any{}
+	for _, object := range o.Objects {
+		if body, repeated := bodies[object.ID]; repeated && !reflect.DeepEqual(body, object.Body) {
+			c.stderr.linef("%s is given more than once on one side, and only the last is compared.", object.ID)
+		}
+		bodies[object.ID] = object.Body
+	}
+	return nil
+}
+
+func (c *comparer) expandSet(ctx context.Context, o *operand) error {
 	o.Unknown = map[diff.ID]string{}
 	for _, e := range o.set.Artifacts {
 		if e.Chart == "" && len(e.Inputs) == 0 {
@@ -193,12 +224,13 @@ func (c *comparer) expand(ctx context.Context, o *operand) error {
 		}
 		// A chart's own name is the same in both sets, and is sure to be a valid name for a release.
 		inner, err := c.openBlob(ctx, e.SHA256, e.Chart)
+		id := diff.ID{Kind: "Chart", Name: e.Name}
 		if errors.Is(err, errChart) {
-			o.Unknown[diff.ID{Kind: "Chart", Name: e.Name}] = err.Error()
+			o.Unknown[id] = err.Error()
 		} else if err != nil {
 			return err
 		}
-		o.Objects = append(o.Objects, inner.Objects...)
+		o.Objects, o.parts = append(o.Objects, inner.Objects...), append(o.parts, part{id, inner.Objects})
 	}
 	return nil
 }

@@ -29,8 +29,9 @@ type renderer struct {
 	publishTo string
 	published int // the revision
 
-	jobs []*render.Job
-	made map[string]*rendering // by name
+	inputFiles []string // the manifest, its lock and its files of values
+	jobs       []*render.Job
+	made       map[string]*rendering // by name
 }
 
 // A rendering is what one chart gave.
@@ -53,7 +54,7 @@ func (r *renderer) prepare(ctx context.Context, tree *gitops.Tree) error {
 	}
 	jobs, err := r.renderJobs(ctx, r.client, tree, r.only, r.jobs)
 	if err == nil {
-		r.jobs = jobs
+		r.jobs, r.inputFiles = jobs, inputFiles(tree)
 	}
 	return err
 }
@@ -113,6 +114,9 @@ func (r *renderer) deliver(ctx context.Context, changed []*rendering) error {
 			return errFailed
 		}
 	}
+	if err := r.checkOut(); err != nil {
+		return err
+	}
 	if r.publish {
 		if err := r.publishAll(ctx); err != nil {
 			return err
@@ -145,12 +149,34 @@ func (r *renderer) joined(renderings []*rendering) string {
 	return text.String()
 }
 
+// outPath is where a chart's output goes. The service has checked that the name is one segment.
+func (r *renderer) outPath(name string) string { return filepath.Join(r.out, name+".yaml") }
+
+// checkOut refuses an output that would replace the manifest or a file of values, even of a chart that --only leaves out.
+func (r *renderer) checkOut() error {
+	if r.out == "" {
+		return nil
+	}
+	for _, job := range r.jobs {
+		output, err := os.Stat(r.outPath(job.Name))
+		if err != nil {
+			continue // There is nothing to replace.
+		}
+		for _, path := range r.inputFiles {
+			if input, err := os.Stat(path); err == nil && os.SameFile(input, output) {
+				return fmt.Errorf("--out: the output of %s would replace %s, which is an input; choose another folder", job.Name, path)
+			}
+		}
+	}
+	return nil
+}
+
 func (r *renderer) writeOut(changed []*rendering) error {
 	if err := os.MkdirAll(r.out, 0o777); err != nil {
 		return err
 	}
 	for _, m := range changed {
-		m.Path = filepath.Join(r.out, m.Name+".yaml") // The service has checked that the name is one segment.
+		m.Path = r.outPath(m.Name)
 		if before, err := os.ReadFile(m.Path); err == nil && bytes.Equal(before, []byte(m.Text)) {
 			continue
 		}

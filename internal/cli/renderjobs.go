@@ -10,6 +10,7 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/gitops"
+	"github.com/larder-cache/larder/internal/lock"
 	"github.com/larder-cache/larder/internal/render"
 	"github.com/larder-cache/larder/internal/yamlfile"
 )
@@ -115,6 +116,22 @@ func chooseJobs(tree *gitops.Tree, only []string) (jobs []*render.Job, at []int,
 		}
 	}
 	return jobs, at, faults.Err()
+}
+
+// inputFiles returns the paths of a manifest, its lock and the files of values of all its charts.
+func inputFiles(tree *gitops.Tree) []string {
+	paths, manifest := []string{tree.Manifest, lock.Path(tree.Manifest)}, tree.Batches[0]
+	for i, chart := range manifest.Request.Artifacts {
+		if chart.Chart == "" {
+			continue
+		}
+		for _, s := range manifest.Places[i].Release.Sources {
+			if s.File != "" {
+				paths = append(paths, s.Path())
+			}
+		}
+	}
+	return paths
 }
 
 // downloadSmall returns a blob in memory. It is never nil.

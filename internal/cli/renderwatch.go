@@ -66,15 +66,10 @@ func (r *renderer) follow(ctx context.Context, tree *gitops.Tree) error {
 
 // files returns a hash of the manifest, its lock and the files of values.
 func (w *watcher) files() digest.Digest {
-	paths := []string{w.manifest, lock.Path(w.manifest)}
-	for _, job := range w.jobs {
-		for _, s := range job.Sources {
-			if s.File != "" {
-				paths = append(paths, s.Path())
-			}
-		}
+	if w.inputFiles == nil { // No manifest has been prepared yet.
+		return hashFiles(w.manifest, lock.Path(w.manifest))
 	}
-	return hashFiles(paths...)
+	return hashFiles(w.inputFiles...)
 }
 
 func hashFiles(paths ...string) digest.Digest {
