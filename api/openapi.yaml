@@ -414,7 +414,8 @@ paths:
       operationId: getOverview
       summary: The web page
       responses: &web
-        default: {description: "A page for people, or a part of one. What it holds may change in any version."}
+        "200": {description: "A page for people, or a part of one. What it holds may change in any version."}
+        default: {description: A page that says what went wrong.}
   /ui/{page}:
     parameters: [{name: page, in: path, required: true, schema: {type: string}}]
     get: {operationId: getPage, summary: What the web page links to, responses: *web}
