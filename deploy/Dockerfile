@@ -1,11 +1,12 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t larder .
+# From the repository's root: docker build -f deploy/Dockerfile --build-arg VERSION=v1.2.3 -t larder .
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 ENV CGO_ENABLED=0 GOTOOLCHAIN=auto
 WORKDIR /src
 COPY . .
-ARG TARGETOS TARGETARCH
+ARG TARGETOS TARGETARCH VERSION
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \
-    GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/larder ./cmd/larder \
+    GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/larder \
+    -ldflags="-s -w -X github.com/larder-cache/larder/internal/version.stamped=$VERSION" ./cmd/larder \
     && mkdir /out/data
 
 # Busybox brings wget for the health check, and is static like Larder.
