@@ -109,7 +109,12 @@ func TestBrowserWalksThePages(t *testing.T) {
 	b.visit(follow(`a[href$="/blobs"]`), "Blobs", "editor.pkg")
 	b.visit(follow(`a[href$="/sources"]`), "Sources", editor.URL)
 	b.visit(follow(`a[href$="/drift"]`), "Sources", "No pinned URL")
-	b.visit(follow(`a[href$="/repos"]`), "Repositories")
+	origin.Serve("/charts/index.yaml", []byte("{apiVersion: v1, entries: {}}"))
+	for _, alias := range []string{"stable", "well-known"} {
+		_, err := f.AddRepo(t.Context(), alias, origin.URL+"/charts")
+		noError(t, err)
+	}
+	b.visit(follow(`a[href$="/repos"]`), "Repositories", "/helm/stable", "also as well-known")
 	b.visit(follow(`a[href$="/batches"]`), "Batches", "completed", "failed")
 	b.visit(follow(`.brand`), "Overview")
 	b.visit(follow(`a[href$="month"]`), "Overview", "30 days ago")

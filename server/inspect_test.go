@@ -1,9 +1,11 @@
 package server
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -191,5 +193,29 @@ func TestMetricsListenerNeedsNoTokenAndServesNothingElse(t *testing.T) {
 	}
 	if r := f.do("GET", found[1]+"/v1/no-such-route", ""); r.status != http.StatusNotFound || r.header.Get(requestIDHeader) != "" {
 		t.Errorf("the service's own routes answered, with %d", r.status)
+	}
+}
+
+func TestSizeIsCarriedOverIdleHours(t *testing.T) {
+	f, origin := start(t, testenv.Backend{}), testenv.NewOrigin(t)
+	first, _ := publish(origin, "/a", 1, 1000)
+	f.complete("team", first)
+	f.status()
+	db, err := sql.Open("sqlite", filepath.Join(f.config.DataDir, "catalog.db")+"?_pragma=busy_timeout(30000)")
+	noError(t, err)
+	defer db.Close()
+	_, err = db.ExecContext(t.Context(), `UPDATE hours SET began_at = began_at - 3*3600000; UPDATE blobs SET created_at = created_at - 3*3600000`)
+	noError(t, err)
+	second, _ := publish(origin, "/b", 2, 500)
+	f.complete("team", first, second)
+
+	_, hours, err := f.service.inspect.Overview(t.Context())
+	noError(t, err)
+	var sizes []int64
+	for _, h := range hours {
+		sizes = append(sizes, h.Size)
+	}
+	if sizes = slices.Compact(sizes); !slices.Equal(sizes, []int64{0, 1000, 1500}) {
+		t.Errorf("the size went %v", sizes)
 	}
 }

@@ -15,8 +15,10 @@ type BlobDetail struct {
 	InSet, IsIndex                          bool
 }
 
+// For EXISTS, Postgres may read all of entries to answer for a hundred blobs.
 const blobDetailColumns = blobColumns + `, created_at, used_at, keep_until, checked_at,
-	EXISTS (SELECT 1 FROM entries WHERE entries.digest = blobs.digest), EXISTS (SELECT 1 FROM repos WHERE index_digest = blobs.digest)`
+	(SELECT 1 FROM entries WHERE entries.digest = blobs.digest LIMIT 1) IS NOT NULL,
+	EXISTS (SELECT 1 FROM repos WHERE index_digest = blobs.digest)`
 
 func (b *BlobDetail) columns() columns {
 	return append(b.Blob.columns(), instant{&b.CreatedAt}, instant{&b.UsedAt}, instant{&b.KeepUntil}, instant{&b.CheckedAt}, &b.InSet, &b.IsIndex)
@@ -71,7 +73,7 @@ func (c *Catalog) BlobDetails(ctx context.Context, q BlobQuery, after Mark, limi
 // Sources returns up to limit sources that come after a mark, the last asked first.
 func (c *Catalog) Sources(ctx context.Context, after Mark, limit int) ([]Source, error) {
 	return all(ctx, c.read(), (*Source).columns, `
-		SELECT `+sourceColumns+` FROM sources JOIN sightings USING (url_key, digest) WHERE (checked_at, url_key) < ($1, $2)
+		SELECT `+sourceColumns+` FROM sources WHERE (checked_at, url_key) < ($1, $2)
 		ORDER BY checked_at DESC, url_key DESC LIMIT $3`, after.number(), after.Key, limit)
 }
 

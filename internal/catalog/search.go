@@ -43,7 +43,7 @@ func (c *Catalog) Search(ctx context.Context, text string, limit int) (m Matches
 		return m, err
 	}
 	if m.Sources, err = all(ctx, c.read(), (*Source).columns, `
-		SELECT `+sourceColumns+` FROM sources JOIN sightings USING (url_key, digest) WHERE `+inURL+`
+		SELECT `+sourceColumns+` FROM sources WHERE `+inURL+`
 		ORDER BY url_key LIMIT $2`, text, limit); err != nil {
 		return m, err
 	}

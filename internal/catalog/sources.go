@@ -23,7 +23,8 @@ type Source struct {
 	Age       time.Duration // since CheckedAt
 }
 
-const sourceColumns = `url, etag, last_modified, had_user_info, digest, filename, checks, checked_at, {now} - checked_at`
+const sourceColumns = `url, etag, last_modified, had_user_info, digest,
+	(SELECT filename FROM sightings WHERE url_key = sources.url_key AND digest = sources.digest), checks, checked_at, {now} - checked_at`
 
 func (s *Source) columns() columns {
 	return columns{&s.URL, &s.ETag, &s.LastModified, &s.HadUserInfo, hash{&s.Digest}, &s.Filename, &s.Checks, instant{&s.CheckedAt}, span{&s.Age}}
@@ -35,7 +36,7 @@ func SourceKey(url string) string { return digest.Of([]byte(url)).String() }
 // Source returns the source of a URL, or ErrNotFound.
 func (c *Catalog) Source(ctx context.Context, url string) (Source, error) {
 	return one(ctx, c.read(), (*Source).columns, `
-		SELECT `+sourceColumns+` FROM sources JOIN sightings USING (url_key, digest) WHERE url_key = $1`, SourceKey(url))
+		SELECT `+sourceColumns+` FROM sources WHERE url_key = $1`, SourceKey(url))
 }
 
 // recordSource notes that s served b. The file name of a pair never changes, since links contain it.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/larder-cache/larder/internal/chartindex"
 	"github.com/larder-cache/larder/internal/diff"
 	"github.com/larder-cache/larder/internal/kube"
+	"github.com/larder-cache/larder/internal/setdiff"
 )
 
 // diffResult is what diff prints under --json.
@@ -125,32 +125,15 @@ func (c *comparer) compare(ctx context.Context, a, b string) (result diffResult,
 
 // compareSets compares by artifact, and then what is inside the artifacts that differ.
 func (c *comparer) compareSets(ctx context.Context, from, to *api.Set) (result diffResult, err error) {
-	before := map[string]api.Entry{}
-	for _, e := range from.Artifacts {
-		before[e.Name] = e
+	result.Artifacts = setdiff.Compare(from.Artifacts, to.Artifacts)
+	differs := map[string]bool{}
+	for _, change := range result.Artifacts {
+		differs[change.Name] = change.From != change.To
 	}
-	x, y := operand{set: &api.Set{}}, operand{set: &api.Set{}}
-	for _, e := range to.Artifacts {
-		old, had := before[e.Name]
-		delete(before, e.Name)
-		change := api.Change{Name: e.Name, URL: e.URL, Action: api.ActionAdd, Cached: true, From: old.SHA256, To: e.SHA256, FromVersion: old.Version, ToVersion: e.Version}
-		switch {
-		case had && old.SHA256 == e.SHA256 && old.URL == e.URL && old.Repo == e.Repo && old.Version == e.Version:
-			continue
-		case had && old.SHA256 == e.SHA256:
-			change.Action, change.Warnings = api.ActionChange, []api.Warning{{Code: api.CodeURLUnverified, Message: "it is said to come from elsewhere, but its hash is the same"}}
-		case had:
-			change.Action, x.set.Artifacts, y.set.Artifacts = api.ActionChange, append(x.set.Artifacts, old), append(y.set.Artifacts, e)
-		default:
-			y.set.Artifacts = append(y.set.Artifacts, e)
-		}
-		result.Artifacts = append(result.Artifacts, change)
+	differing := func(set *api.Set) operand {
+		return operand{set: &api.Set{Artifacts: slices.DeleteFunc(slices.Clone(set.Artifacts), func(e api.Entry) bool { return !differs[e.Name] })}}
 	}
-	for _, e := range before {
-		x.set.Artifacts = append(x.set.Artifacts, e)
-		result.Artifacts = append(result.Artifacts, api.Change{Name: e.Name, URL: e.URL, Action: api.ActionRemove, Cached: true, From: e.SHA256, FromVersion: e.Version})
-	}
-	slices.SortFunc(result.Artifacts, func(a, b api.Change) int { return strings.Compare(a.Name, b.Name) })
+	x, y := differing(from), differing(to)
 	if err := errors.Join(c.expand(ctx, &x), c.expand(ctx, &y)); err != nil {
 		return result, err
 	}
