@@ -40,11 +40,11 @@ func hasDocker(ctx context.Context) bool {
 	return provider.Health(ctx) == nil
 }
 
-func postgresContainer(ctx context.Context) (string, error) {
+func postgresContainer(ctx context.Context, settings []string) (string, error) {
 	container, err := postgres.Run(ctx, postgresImage,
 		postgres.WithPassword(postgresPassword),
 		postgres.BasicWaitStrategies(),
-		testcontainers.WithCmdArgs(postgresSettings...))
+		testcontainers.WithCmdArgs(settings...))
 	removeAtExit(container)
 	if err != nil {
 		return "", err

@@ -17,16 +17,28 @@ import (
 
 const postgresPassword = "larder-test"
 
-var postgresSettings = []string{
-	"-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_connections=300",
-}
+var postgresSettings = []string{"-c", "fsync=off", "-c", "full_page_writes=off", "-c", "max_connections=300"}
 
-var postgresAddress = sync.OnceValues(startPostgres)
+var (
+	quickPostgres   = sync.OnceValues(func() (string, error) { return startPostgres(postgresSettings) })
+	durablePostgres = sync.OnceValues(func() (string, error) { return startPostgres(nil) })
+)
 
-// Postgres returns the URL of an empty database that is dropped after the test.
+// Postgres returns the URL of an empty database that is dropped after the test. Its server never syncs.
 func Postgres(t testing.TB) string {
 	t.Helper()
-	address, err := postgresAddress()
+	return newDatabase(t, quickPostgres)
+}
+
+// DurablePostgres is Postgres on a server with the default settings, for benchmarks.
+func DurablePostgres(t testing.TB) string {
+	t.Helper()
+	return newDatabase(t, durablePostgres)
+}
+
+func newDatabase(t testing.TB, server func() (address string, err error)) string {
+	t.Helper()
+	address, err := server()
 	need(t, err)
 	name := "test_" + strings.ToLower(rand.Text())
 	need(t, postgresExec(t.Context(), address, "CREATE DATABASE "+name))
@@ -52,10 +64,10 @@ func postgresExec(ctx context.Context, address, statement string) error {
 	return err
 }
 
-func startPostgres() (string, error) {
+func startPostgres(settings []string) (string, error) {
 	initdb, err := findProgram("initdb")
 	if err != nil {
-		return inContainer(err, postgresContainer)
+		return inContainer(err, func(ctx context.Context) (string, error) { return postgresContainer(ctx, settings) })
 	}
 	// The server must be of initdb's version, so take the one beside it.
 	if initdb, err = filepath.EvalSymlinks(initdb); err != nil {
@@ -81,7 +93,7 @@ func startPostgres() (string, error) {
 	return daemon{
 		command: func(address string) *exec.Cmd {
 			host, port, _ := net.SplitHostPort(address)
-			args := append([]string{"-h", host, "-p", port, "-c", "unix_socket_directories="}, postgresSettings...)
+			args := append([]string{"-h", host, "-p", port, "-c", "unix_socket_directories="}, settings...)
 			return command(filepath.Join(filepath.Dir(initdb), "postgres"), args...)
 		},
 		ready: func(ctx context.Context, address string) error { return postgresExec(ctx, address, "SELECT 1") },

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"runtime"
 	"syscall"
+	"testing"
 	"time"
 )
 
@@ -84,6 +85,14 @@ func (d daemon) startOn(address string) error {
 		case <-time.After(pollInterval):
 		}
 	}
+}
+
+// FreeAddress returns a loopback address on which nothing listened a moment ago.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	address, err := freeAddress()
+	need(t, err)
+	return address
 }
 
 func freeAddress() (string, error) {
