@@ -18,7 +18,8 @@ type download struct {
 	furthest     int64 // the most bytes that any transfer has held
 	unframedSize int64 // where the last body of no stated length ended, or -1
 	location     URL   // that answered last
-	startedOver  bool  // a resumed transfer has already mismatched
+	startedOver  bool  // a spliced transfer has already mismatched
+	oneStream    bool  // pieces have come to nothing once, so the file is not split again
 }
 
 // attempt makes one try, starting from the URL asked for.
@@ -38,9 +39,9 @@ func (d *download) attempt(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	file, err := d.accept(ctx, t)
-	if e, ok := errors.AsType[*Error](err); ok && e.Kind == Mismatch && t.resumed && !d.startedOver {
+	if e, ok := errors.AsType[*Error](err); ok && e.Kind == Mismatch && t.spliced && !d.startedOver {
 		// The pieces may be of different files, so the mismatch may be of our own making.
-		d.startedOver = true
+		d.startedOver, d.oneStream = true, true
 		return d.attempt(ctx)
 	}
 	if err != nil {
@@ -69,7 +70,7 @@ func (d *download) receive(ctx context.Context) (unchanged bool, err error) {
 
 	switch {
 	case resp.StatusCode == http.StatusOK:
-		return false, d.begin(resp, final)
+		return false, d.begin(ctx, resp, final)
 	case resp.StatusCode != http.StatusNotModified || d.req.Validators == Validators{}:
 		return false, afterRedirect(responseError(resp), d.req.URL, final)
 	case d.req.Validators.contradictedBy(resp.Header):
@@ -81,7 +82,7 @@ func (d *download) receive(ctx context.Context) (unchanged bool, err error) {
 	}
 }
 
-// resume asks for the rest of d.transfer. If the answer is of no use, settled is false and the file must start anew.
+// resume asks for what d.transfer lacks next. If the answer is of no use, settled is false and the file must start anew.
 func (d *download) resume(ctx context.Context) (settled bool, err error) {
 	t := d.transfer
 	resp, final, err := d.follow(ctx, t.rest())
@@ -92,14 +93,17 @@ func (d *download) resume(ctx context.Context) (settled bool, err error) {
 
 	switch resp.StatusCode {
 	case http.StatusOK:
-		return true, d.begin(resp, final)
+		return true, d.begin(ctx, resp, final)
 	case http.StatusPartialContent:
 		total, fits := t.continuedBy(resp, final, d.pinned())
 		if !fits {
 			return false, nil
 		}
-		t.total, t.resumed, t.unframed = total, true, false
-		return true, d.fill(resp, final)
+		if t.total < 0 { // Otherwise it is the same, and parts may be reading it.
+			t.total = total
+		}
+		t.spliced, t.unframed = true, false
+		return true, d.fill(ctx, resp, final)
 	}
 	// Origins refuse a range with all kinds of status; a plain request will tell.
 	failure := responseError(resp)
@@ -107,26 +111,45 @@ func (d *download) resume(ctx context.Context) (settled bool, err error) {
 }
 
 // begin starts the file and the hash anew from a 200.
-func (d *download) begin(resp *http.Response, final URL) error {
+func (d *download) begin(ctx context.Context, resp *http.Response, final URL) error {
 	d.dropTransfer()
 	file, err := d.fetcher.spool.create()
 	if err != nil {
 		return err
 	}
 	d.transfer = newTransfer(file, resp, d.req.URL, final)
-	return d.fill(resp, final)
+	return d.fill(ctx, resp, final)
 }
 
-func (d *download) fill(resp *http.Response, final URL) error {
+// fill completes d.transfer from resp, and from any parts that take over from it.
+func (d *download) fill(ctx context.Context, resp *http.Response, final URL) error {
 	t := d.transfer
 	before := t.file.Size
-	err := t.file.fill(&meter{r: resp.Body, done: before, total: t.total, report: d.req.Progress}, t.total)
-	d.advanced = t.file.Size > d.furthest || t.resumed && t.file.Size > before
+	err := t.file.fill(&meter{r: d.lead(ctx, resp.Body), done: before, total: t.total, report: d.report}, t.total)
+	if errors.Is(err, errMetPart) {
+		_ = resp.Body.Close() // At once, to stop the origin sending and to free the turn.
+		err = d.join(ctx)
+	} else {
+		err = d.blame(err, final)
+	}
+	d.advanced = t.file.Size > d.furthest || t.spliced && t.file.Size > before
 	d.furthest = max(d.furthest, t.file.Size)
+	return err
+}
+
+// blame names the host in a failure to read its reply, and leaves our own failures as they are.
+func (d *download) blame(err error, final URL) error {
 	if _, ours := errors.AsType[*Error](err); err == nil || ours {
 		return err
 	}
 	return afterRedirect(err, d.req.URL, final)
+}
+
+// report tells the caller of the bytes that precede the parts, and of those in them.
+func (d *download) report(before, total int64) {
+	if d.req.Progress != nil {
+		d.req.Progress(before+d.transfer.split.ahead(), total)
+	}
 }
 
 // confirmEnd doubts a body that only the connection's closing ended, since a cut looks just the same.
@@ -141,17 +164,23 @@ func (d *download) confirmEnd(t *transfer) error {
 }
 
 func (d *download) follow(ctx context.Context, conditions http.Header) (resp *http.Response, final URL, err error) {
+	resp, d.location, err = d.fetcher.follow(ctx, d.req.URL, d.req.Spender, d.header(conditions))
+	return resp, d.location, err
+}
+
+func (d *download) header(conditions http.Header) http.Header {
 	header := http.Header{"Accept": {cmp.Or(d.req.Accept, "*/*")}}
 	maps.Copy(header, conditions)
-	resp, d.location, err = d.fetcher.follow(ctx, d.req.URL, d.req.Spender, header)
-	return resp, d.location, err
+	return header
 }
 
 func (d *download) pinned() bool { return !d.req.Digest.IsZero() }
 
 func (d *download) dropTransfer() {
-	if d.transfer != nil {
-		d.transfer.file.abandon()
+	if t := d.transfer; t != nil {
+		d.oneStream = d.oneStream || t.spliced || len(t.split.parts) > 0
+		t.split.stop()
+		t.file.abandon()
 		d.transfer = nil
 	}
 }

@@ -1,6 +1,6 @@
 // Package fetch turns an origin URL into a hashed temporary file. It owns what it takes
 // to talk to a server that nobody vouches for: URLs, the address guard, credentials,
-// proxies, redirects, timeouts, retries, resuming and file names.
+// proxies, redirects, timeouts, retries, resuming, parallel ranges and file names.
 // It knows nothing of the catalog or the store, and never
 // decides whether a download is needed.
 package fetch
@@ -24,8 +24,8 @@ type Config struct {
 	Spool *Spool
 	// AllowNets lists the non-public addresses that may be dialled.
 	AllowNets []netip.Prefix
-	// HostConnections limits the downloads from one host; further ones wait
-	// their turn. Zero is no limit.
+	// HostConnections limits the requests under way to one host; further downloads wait
+	// their turn. Only the first half may go to splitting a download. Zero is no limit.
 	HostConnections int
 	// UserAgent is sent with every request.
 	UserAgent string
@@ -74,6 +74,7 @@ type Fetcher struct {
 	userAgent string
 	silence   time.Duration
 	firstWait time.Duration
+	split     splitPolicy
 }
 
 // New returns a Fetcher, which should be closed. It reads HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
@@ -97,14 +98,15 @@ func newFetcher(cfg Config, silence time.Duration) (*Fetcher, error) {
 		userAgent: cfg.UserAgent,
 		silence:   silence,
 		firstWait: firstWait,
+		split:     defaultSplit,
 	}, nil
 }
 
 // Close drops the idle connections. Downloads under way end with their contexts.
 func (f *Fetcher) Close() { f.router.closeIdle() }
 
-// Fetch downloads req.URL, retrying and resuming where that may help. A failure leaves
-// no file behind, and its error is either the context's own or an [*Error].
+// Fetch downloads req.URL, retrying, resuming and splitting it into ranges where that may help.
+// A failure leaves no file behind, and its error is either the context's own or an [*Error].
 func (f *Fetcher) Fetch(ctx context.Context, req Request) (Result, error) {
 	if req.URL.IsZero() {
 		return Result{}, &Error{Kind: Origin, Err: errors.New("there is no URL to download from")}

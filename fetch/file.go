@@ -78,22 +78,38 @@ func (f *File) fill(r io.Reader, size int64) error {
 	if err := f.claim.growTo(size); err != nil {
 		return err
 	}
-	dst := &sink{file: f.File, claim: &f.claim, written: f.Size, started: f.Size}
+	dst := f.sinkAt(f.Size)
 	err := hashAndCopy(dst, f.hash, &source{r: r, size: size, limit: f.maxSize, done: f.Size})
 	f.Size = dst.written
 	if err != nil {
 		return err
 	}
-	f.Digest = digest.Digest(f.hash.Sum(nil))
-	return f.rewind()
+	f.seal()
+	return nil
 }
 
-func (f *File) rewind() error {
-	if _, err := f.Seek(0, io.SeekStart); err != nil {
-		return storageError(err)
+// sinkAt returns a sink that writes from offset on. Several may write at once, within a size already claimed.
+func (f *File) sinkAt(offset int64) *sink {
+	return &sink{file: f.File, claim: &f.claim, written: offset, started: offset}
+}
+
+// adopt extends Size and the hash over n bytes that another sink has written.
+func (f *File) adopt(n int64) error {
+	buf := smallPool.Get().(*[smallBuffer]byte)
+	defer smallPool.Put(buf)
+	read, err := io.CopyBuffer(f.hash, io.NewSectionReader(f.File, f.Size, n), buf[:])
+	f.Size += read
+	if err == nil && read < n {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		return &Error{Kind: Storage, Retryable: true, Err: fmt.Errorf("cannot read a temporary file: %w", err)}
 	}
 	return nil
 }
+
+// seal sets the Digest of a file that is complete.
+func (f *File) seal() { f.Digest = digest.Digest(f.hash.Sum(nil)) }
 
 // abandon closes a file that is of no use. Why it is of no use is the news; a leftover goes with the spool.
 func (f *File) abandon() { _ = f.Close() }
@@ -141,6 +157,7 @@ func (s *source) next(buf []byte) (chunk []byte, more bool, err error) {
 const writeBackEvery = 8 << 20
 
 // sink writes a file, and keeps the disk close behind so that a later fsync is short.
+// It leaves the file's own offset alone.
 type sink struct {
 	file             *os.File
 	claim            *claim
@@ -151,7 +168,7 @@ func (s *sink) write(chunk []byte) error {
 	if err := s.claim.growTo(s.written + int64(len(chunk))); err != nil {
 		return err
 	}
-	if _, err := s.file.Write(chunk); err != nil {
+	if _, err := s.file.WriteAt(chunk, s.written); err != nil {
 		return storageError(err)
 	}
 	s.written += int64(len(chunk))

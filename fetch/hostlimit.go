@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -21,6 +22,9 @@ type hostQueue struct {
 	users int // running or waiting; the last to leave removes the queue
 }
 
+// entrance is a way to get a turn at a host: enter or enterIfSpare.
+type entrance func(ctx context.Context, host string) (leave func(), err error)
+
 func newHostLimit(limit int) *hostLimit {
 	return &hostLimit{limit: limit, hosts: map[string]*hostQueue{}}
 }
@@ -30,18 +34,36 @@ func (l *hostLimit) enter(ctx context.Context, host string) (leave func(), err e
 	if l.limit == 0 {
 		return func() {}, nil
 	}
-	turns := l.count(host, 1)
+	turns, _ := l.count(host, 1)
 	if err := turns.Acquire(ctx, 1); err != nil {
 		l.count(host, -1)
 		return nil, err
 	}
-	return func() {
-		turns.Release(1)
-		l.count(host, -1)
-	}, nil
+	return func() { l.leave(host, turns) }, nil
 }
 
-func (l *hostLimit) count(host string, change int) *semaphore.Weighted {
+var errNoSpareTurn = errors.New("the host has no turn to spare")
+
+// enterIfSpare is enter for a request that can be done without. It never waits, and takes only from
+// the first half of the turns, so that long ranges cannot keep other downloads from starting.
+func (l *hostLimit) enterIfSpare(_ context.Context, host string) (leave func(), err error) {
+	if l.limit == 0 {
+		return func() {}, nil
+	}
+	turns, users := l.count(host, 1)
+	if users > l.limit/2 || !turns.TryAcquire(1) {
+		l.count(host, -1)
+		return nil, errNoSpareTurn
+	}
+	return func() { l.leave(host, turns) }, nil
+}
+
+func (l *hostLimit) leave(host string, turns *semaphore.Weighted) {
+	turns.Release(1)
+	l.count(host, -1)
+}
+
+func (l *hostLimit) count(host string, change int) (turns *semaphore.Weighted, users int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	queue := l.hosts[host]
@@ -52,5 +74,5 @@ func (l *hostLimit) count(host string, change int) *semaphore.Weighted {
 	if queue.users += change; queue.users == 0 {
 		delete(l.hosts, host)
 	}
-	return queue.turns
+	return queue.turns, queue.users
 }

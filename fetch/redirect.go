@@ -19,7 +19,14 @@ type hop func(at URL) (*http.Response, error)
 // that is no redirect, and the URL that gave it.
 func (f *Fetcher) follow(ctx context.Context, start URL, spender Spender, conditions http.Header) (*http.Response, URL, error) {
 	return followHops(start, func(at URL) (*http.Response, error) {
-		return f.get(ctx, at, spender, conditions)
+		return f.get(ctx, f.hosts.enter, at, spender, conditions)
+	})
+}
+
+// followIfSpare is follow, except that it fails at a host with no turn to spare.
+func (f *Fetcher) followIfSpare(ctx context.Context, start URL, spender Spender, conditions http.Header) (*http.Response, URL, error) {
+	return followHops(start, func(at URL) (*http.Response, error) {
+		return f.get(ctx, f.hosts.enterIfSpare, at, spender, conditions)
 	})
 }
 

@@ -61,7 +61,7 @@ func (r *Registry) Login() (username, password string, ok bool) {
 // Any other failure is left for the real request to meet.
 func (r *Registry) lacksTLS(ctx context.Context) bool {
 	root := URL{scheme: r.base.scheme, host: r.base.host, target: "/v2/"}
-	resp, err := r.fetcher.send(ctx, root, nil, func(req *http.Request) (*http.Response, error) {
+	resp, err := r.fetcher.send(ctx, r.fetcher.hosts.enter, root, nil, func(req *http.Request) (*http.Response, error) {
 		return r.fetcher.router.send(req, r.entry.roots)
 	})
 	if err == nil {

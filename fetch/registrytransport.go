@@ -85,7 +85,7 @@ func (r *Registry) send(ctx context.Context, at URL, header http.Header) (*http.
 			roots = entry.roots
 		}
 	}
-	return r.fetcher.send(ctx, at, header, func(req *http.Request) (*http.Response, error) {
+	return r.fetcher.send(ctx, r.fetcher.hosts.enter, at, header, func(req *http.Request) (*http.Response, error) {
 		return r.fetcher.router.send(req, roots)
 	})
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // get sends one request with the settings of the origin that u matches.
-func (f *Fetcher) get(ctx context.Context, u URL, spender Spender, conditions http.Header) (*http.Response, error) {
-	return f.send(ctx, u, conditions, func(req *http.Request) (*http.Response, error) {
+func (f *Fetcher) get(ctx context.Context, enter entrance, u URL, spender Spender, conditions http.Header) (*http.Response, error) {
+	return f.send(ctx, enter, u, conditions, func(req *http.Request) (*http.Response, error) {
 		return f.router.roundTrip(req, u, spender)
 	})
 }
@@ -22,8 +22,8 @@ func (f *Fetcher) get(ctx context.Context, u URL, spender Spender, conditions ht
 // carries headers from hop to hop and prints whole URLs in its errors.
 //
 // The host's turn lasts until the body is closed. Waiting for it is not silence.
-func (f *Fetcher) send(ctx context.Context, u URL, header http.Header, roundTrip func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-	leave, err := f.hosts.enter(ctx, u.host)
+func (f *Fetcher) send(ctx context.Context, enter entrance, u URL, header http.Header, roundTrip func(*http.Request) (*http.Response, error)) (*http.Response, error) {
+	leave, err := enter(ctx, u.host)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ type meter struct {
 func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.r.Read(p)
 	m.done += int64(n)
-	if n > 0 && m.report != nil {
+	if n > 0 {
 		m.report(m.done, m.total)
 	}
 	return n, err

@@ -20,7 +20,9 @@ type transfer struct {
 	validators Validators
 	weakETag   string
 	unframed   bool // only the closing of the connection marks its end
-	resumed    bool
+	ranges     bool // the origin says that it serves them
+	spliced    bool // it has bytes of more than one reply
+	split      split
 }
 
 func newTransfer(file *File, resp *http.Response, asked, final URL) *transfer {
@@ -34,6 +36,8 @@ func newTransfer(file *File, resp *http.Response, asked, final URL) *transfer {
 		validators: trustedValidators(resp.Header, final != asked),
 		weakETag:   weakETag(resp.Header),
 		unframed:   resp.ContentLength < 0 && len(resp.TransferEncoding) == 0,
+		ranges:     strings.EqualFold(resp.Header.Get("Accept-Ranges"), "bytes"),
+		split:      split{news: make(chan struct{}, 1)},
 	}
 }
 
@@ -48,9 +52,39 @@ func (t *transfer) resumable(pinned bool) bool {
 	return t != nil && t.file.Size > 0 && (pinned || t.validators != Validators{})
 }
 
-// rest returns the headers that ask for what t lacks.
+// divisible reports whether t may be fetched in parts. A date, which will do for a resume, is not
+// enough here: a resume saves a download that has failed, while parts would risk one that is sound.
+func (t *transfer) divisible(pinned bool) bool {
+	return t.ranges && t.encoding == "" && (pinned || t.validators.ETag != "")
+}
+
+// gapEnd returns where the bytes that t lacks next end: at its first part, or else with the file.
+func (t *transfer) gapEnd() int64 {
+	if len(t.split.parts) > 0 {
+		return t.split.parts[0].start
+	}
+	return t.total
+}
+
+// rest returns the headers that ask for what t lacks next. It first drops the parts that have
+// brought nothing, since the answer might end where one of them starts.
 func (t *transfer) rest() http.Header {
-	h := http.Header{"Range": {fmt.Sprintf("bytes=%d-", t.file.Size)}}
+	for len(t.split.parts) > 0 && !t.split.parts[0].begun() {
+		t.split.dropFirst()
+	}
+	if len(t.split.parts) > 0 {
+		return t.ask(span{t.file.Size, t.gapEnd()})
+	}
+	return t.askRange(fmt.Sprintf("bytes=%d-", t.file.Size))
+}
+
+// ask returns the headers that ask for s.
+func (t *transfer) ask(s span) http.Header {
+	return t.askRange(fmt.Sprintf("bytes=%d-%d", s.start, s.end-1))
+}
+
+func (t *transfer) askRange(value string) http.Header {
+	h := http.Header{"Range": {value}}
 	if validator := cmp.Or(t.validators.ETag, t.validators.LastModified); validator != "" {
 		h.Set("If-Range", validator)
 	}
@@ -58,10 +92,23 @@ func (t *transfer) rest() http.Header {
 }
 
 // continuedBy reports whether a 206 carries on just where t stops, and gives the length of the whole.
-// It compares the validators itself, because some origins honour Range and ignore If-Range.
 func (t *transfer) continuedBy(resp *http.Response, final URL, pinned bool) (total int64, fits bool) {
+	r, ok := t.rangeIn(resp, final, pinned)
+	return r.total, ok && r.first == t.file.Size
+}
+
+// hasPart reports whether a 206 holds exactly s. Where no hash will check it, it must also repeat the ETag.
+func (t *transfer) hasPart(s span, resp *http.Response, final URL, pinned bool) bool {
+	r, ok := t.rangeIn(resp, final, pinned)
+	return ok && r.first == s.start && resp.ContentLength == s.size() &&
+		(pinned || resp.Header.Get("ETag") == t.validators.ETag)
+}
+
+// rangeIn returns the range that a 206 holds, and whether that is a range of t's file.
+// It compares the validators itself, because some origins honour Range and ignore If-Range.
+func (t *transfer) rangeIn(resp *http.Response, final URL, pinned bool) (contentRange, bool) {
 	r, ok := parseContentRange(resp.Header.Get("Content-Range"))
-	return r.total, ok && r.first == t.file.Size &&
+	return r, ok &&
 		(t.total < 0 || r.total == t.total) &&
 		(resp.ContentLength < 0 || resp.ContentLength == r.last-r.first+1) &&
 		contentEncoding(resp.Header) == t.encoding &&
