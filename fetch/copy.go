@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	smallBuffer = 32 << 10
+	smallBuffer = 128 << 10
 	largeBuffer = 256 << 10
 	// largeBuffers gives one buffer each to reading, hashing and writing, and one for slack.
 	largeBuffers = 4

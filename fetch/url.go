@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -82,7 +81,10 @@ func (u *URL) setAuthority(authority string) error {
 	return nil
 }
 
-var hostName = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]{0,253}$`)
+func isHostName(name string) bool {
+	return name != "" && len(name) <= 254 && name[0] != '.' && name[0] != '-' &&
+		strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz0123456789_.-") == ""
+}
 
 func canonicalHost(name string, bracketed bool) (string, error) {
 	if name == "" {
@@ -99,7 +101,7 @@ func canonicalHost(name string, bracketed bool) (string, error) {
 	if strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII }) {
 		name, err = idna.Lookup.ToASCII(name)
 	}
-	if name = strings.ToLower(name); err != nil || !hostName.MatchString(name) {
+	if name = strings.ToLower(name); err != nil || !isHostName(name) {
 		return "", errors.New("the URL's host is not a valid name or address")
 	}
 	return name, nil

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -48,20 +49,21 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	if len(body) == 0 {
 		body = []byte("{}")
 	}
-	if !json.Valid(body) {
-		err := json.Unmarshal(body, new(json.RawMessage))
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("line %d: %w", 1+bytes.Count(body[:syntax.Offset], []byte("\n")), err)
-		}
-		return nil, invalid(fmt.Sprintf("the request's body is not JSON: %v", err))
-	}
 	return body, nil
+}
+
+func checkSyntax(body []byte) error {
+	err := json.Unmarshal(body, new(json.RawMessage))
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return invalid(fmt.Sprintf("the request's body is not JSON: line %d: %v", 1+bytes.Count(body[:syntax.Offset], []byte("\n")), err))
+	}
+	return nil
 }
 
 // readJSON reads a small request, and names every field that cannot be read.
 func readJSON[T any](w http.ResponseWriter, r *http.Request) (req T, err error) {
 	body, err := readBody(w, r)
-	if err != nil {
+	if err = cmp.Or(err, checkSyntax(body)); err != nil {
 		return req, err
 	}
 	if bad := decodeFields(body, &req, ""); len(bad) > 0 {
@@ -76,12 +78,15 @@ func readEnsure(w http.ResponseWriter, r *http.Request) (batch.Request, error) {
 	if err != nil {
 		return batch.Request{}, err
 	}
-	if err := batch.CheckCount(countArtifacts(body)); err != nil {
+	if err := checkCount(body); err != nil {
 		return batch.Request{}, malformed([]api.FieldError{{Pointer: "/artifacts", Detail: err.Error()}})
 	}
 	var wire api.EnsureRequest
 	var unreadable []api.FieldError
 	if decodeStrictly(body, &wire) != nil {
+		if err := checkSyntax(body); err != nil {
+			return batch.Request{}, err
+		}
 		wire, unreadable = diagnoseEnsure(body)
 	}
 	req, bad := batch.Parse(wire)
@@ -97,11 +102,14 @@ func readEnsure(w http.ResponseWriter, r *http.Request) (batch.Request, error) {
 	return req, nil
 }
 
-// countArtifacts counts without keeping anything: decoded, a body of "{}," would grow sixtyfold.
-func countArtifacts(body []byte) int {
+// checkCount counts the artifacts without keeping anything: decoded, a body of "{}," would grow sixtyfold.
+func checkCount(body []byte) error {
+	if batch.CheckCount(bytes.Count(body, []byte(","))+1) == nil {
+		return nil // No list in it can be too long.
+	}
 	var outline struct{ Artifacts []struct{} }
 	_ = json.Unmarshal(body, &outline) // Whatever else is wrong is found next.
-	return len(outline.Artifacts)
+	return batch.CheckCount(len(outline.Artifacts))
 }
 
 // diagnoseEnsure reads what it can of a request, and names the fields that it cannot.
@@ -151,7 +159,13 @@ func decodeFields[T any](data []byte, into *T, pointer string) (bad []api.FieldE
 func decodeStrictly[T any](data []byte, into *T) error {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	return decoder.Decode(into)
+	if err := decoder.Decode(into); err != nil {
+		return err
+	}
+	if _, err := decoder.Token(); err != io.EOF {
+		return errors.New("something follows the value")
+	}
+	return nil
 }
 
 // explainJSON words a decoding error without Go's names for things.

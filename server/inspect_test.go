@@ -177,12 +177,7 @@ func TestRequestIDJoinsAnErrorToTheLog(t *testing.T) {
 
 func TestMetricsListenerNeedsNoTokenAndServesNothingElse(t *testing.T) {
 	f := start(t, testenv.Backend{}, withAdminToken, func(c *Config) { c.MetricsAddress = "127.0.0.1:0" })
-	l, err := f.service.Listen(t.Context(), "127.0.0.1:0")
-	noError(t, err)
-	served := make(chan error)
-	go func() { served <- f.service.Serve(t.Context(), l) }()
-	t.Cleanup(func() { noError(t, <-served) })
-
+	f.serve()
 	var found []string
 	eventually(t, "metrics are served", func() bool {
 		found = regexp.MustCompile(`url=(\S+)/metrics`).FindStringSubmatch(f.log.String())

@@ -16,7 +16,7 @@ import (
 func (s *Service) observe(pattern string, h handler) http.HandlerFunc {
 	return func(rw http.ResponseWriter, r *http.Request) {
 		began := time.Now()
-		w := &response{ResponseWriter: rw, patience: s.patience, status: http.StatusOK}
+		w := &response{ResponseWriter: rw, ctx: r.Context(), patience: s.patience, status: http.StatusOK}
 		id := requestID(r)
 		r = r.WithContext(context.WithValue(r.Context(), requestIDKey{}, id))
 		w.Header().Set(requestIDHeader, id)

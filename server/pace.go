@@ -1,6 +1,7 @@
 package server
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"time"
@@ -17,6 +18,7 @@ const (
 // A connection that takes no deadlines, as under another program's middleware, goes unpaced.
 type response struct {
 	http.ResponseWriter
+	ctx      context.Context // the request's
 	patience time.Duration
 	status   int
 	begun    bool
@@ -48,6 +50,16 @@ func (w *response) ReadFrom(r io.Reader) (written int64, err error) {
 	whole, ok := r.(*io.LimitedReader)
 	if !ok {
 		return io.Copy(struct{ io.Writer }{w}, r)
+	}
+	if whole.N <= smallBody {
+		if !w.begun {
+			w.allowStride()
+		}
+		n, err := sendSmall(w.ctx, w.ResponseWriter, whole)
+		if err == nil && whole.N > 0 {
+			err = io.ErrUnexpectedEOF
+		}
+		return n, err
 	}
 	for whole.N > 0 {
 		w.allowStride()

@@ -41,7 +41,7 @@ func (s *Service) Serve(ctx context.Context, l net.Listener) error {
 		defer stop()
 	}
 	srv := s.httpServer(s.Handler())
-	scheme, serve := "http://", func() error { return srv.Serve(l) }
+	scheme, serve := "http://", func() error { return srv.Serve(gatheringListener{l}) }
 	if s.certificate != nil {
 		srv.TLSConfig = &tls.Config{GetCertificate: s.certificate.get, MinVersion: tls.VersionTLS12}
 		scheme, serve = "https://", func() error { return srv.ServeTLS(l, "", "") }
@@ -87,6 +87,7 @@ func (s *Service) serveMetrics(ctx context.Context) (stop func(), err error) {
 func (s *Service) httpServer(h http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           h,
+		ConnContext:       withConn,
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 )
 
 const (
@@ -25,7 +26,10 @@ const (
 
 // disk keeps each object as a file under root. Only openDisk creates root: if
 // it vanishes later, as an unmounted volume does, every method fails.
-type disk struct{ root string }
+type disk struct {
+	root    string
+	durable sync.Map // the folders whose own entries this process has synced
+}
 
 func openDisk(root string) (Store, error) {
 	if err := os.MkdirAll(root, 0o750); err != nil {
@@ -107,11 +111,17 @@ func copyInto(ctx context.Context, path, partial string, src io.ReaderAt, size i
 	return os.Rename(partial, path)
 }
 
-// makeFolder makes dir and its parents below the root durable. It syncs even
+// makeFolder makes dir and its parents below the root durable. It syncs once even
 // for a folder that exists, whose maker may not have got that far.
 func (d *disk) makeFolder(dir string) error {
 	if dir == d.root {
 		return nil
+	}
+	if _, synced := d.durable.Load(dir); synced {
+		if _, err := os.Stat(dir); err == nil {
+			return nil
+		}
+		d.durable.Delete(dir)
 	}
 	parent := filepath.Dir(dir)
 	if err := d.makeFolder(parent); err != nil {
@@ -120,7 +130,11 @@ func (d *disk) makeFolder(dir string) error {
 	if err := os.Mkdir(dir, 0o750); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
+	if err := syncFolder(parent); err != nil {
+		return err
+	}
+	d.durable.Store(dir, true)
+	return nil
 }
 
 func syncFolder(dir string) error {

@@ -28,7 +28,7 @@ func Parse(text string) (Digest, error) {
 		s = s[len(prefix):]
 	}
 	for _, r := range s {
-		if !strings.ContainsRune("0123456789abcdefABCDEF", r) {
+		if lower := r | 0x20; (r < '0' || r > '9') && (lower < 'a' || lower > 'f') {
 			return Digest{}, fmt.Errorf("not a sha256: %q is not a hexadecimal digit", r)
 		}
 	}

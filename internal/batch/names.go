@@ -32,7 +32,7 @@ func CheckSetName(name string) error {
 	}
 	// unicode.IsPrint would refuse the joiners inside emoji, and every emoji newer than this program.
 	for _, r := range name {
-		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+		if (r < ' ' || r > '~') && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
 			return fmt.Errorf("the name has the control character %U", r)
 		}
 	}
@@ -77,6 +77,9 @@ func checkUnique(items []item, bad *faults) {
 
 // deriveNames names the items that have no name. The names do not depend on the order of the items.
 func deriveNames(items []item) {
+	if !slices.ContainsFunc(items, func(it item) bool { return it.name == "" }) {
+		return
+	}
 	names := make(map[sameness]string, len(items))
 	taken := make(map[string]bool, len(items))
 	for _, it := range items {

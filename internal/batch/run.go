@@ -32,6 +32,7 @@ type run struct {
 	refs      []helm.Ref // of artifacts
 	shared    []int
 	charts    *helm.Session
+	hits      func() []cache.Outcome // of artifacts; looks only once
 
 	progress  sync.Mutex
 	outcomes  []cache.Outcome   // of artifacts
@@ -42,13 +43,15 @@ type run struct {
 	unrecorded bool       // only this process knows of final
 }
 
-func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) *run {
-	run := &run{Runner: r, record: record, lease: lease, items: items, began: time.Now(), shared: make([]int, len(items)), ended: make(chan struct{})}
+// newRun returns a run that still needs its record and its lease.
+func newRun(r *Runner, items []item) *run {
+	run := &run{Runner: r, items: items, began: time.Now(), shared: make([]int, len(items)), ended: make(chan struct{})}
 	type identity struct {
 		cache.Identity
 		helm.Ref
 	}
 	index := make(map[identity]int, len(items))
+	run.artifacts, run.refs = make([]cache.Artifact, 0, len(items)), make([]helm.Ref, 0, len(items))
 	var policy cache.Policy // as far as all the items of a batch share it
 	for i, it := range items {
 		id := identity{it.Identity(), it.ref}
@@ -62,6 +65,7 @@ func newRun(r *Runner, record catalog.Batch, lease catalog.Lease, items []item) 
 		run.shared[i] = n
 	}
 	run.charts = r.mirror.ForBatch(policy)
+	run.hits = sync.OnceValue(func() []cache.Outcome { return r.cache.Hits(r.ctx, run.artifacts) })
 	run.outcomes = make([]cache.Outcome, len(run.artifacts))
 	run.downloads = make([]*cache.Download, len(run.artifacts))
 	return run
@@ -74,7 +78,7 @@ func (r *run) execute(ctx context.Context) {
 	stopReports := r.reportProgress(ctx)
 	defer stopReports()
 
-	outcomes := r.cache.Hits(ctx, r.artifacts)
+	outcomes := r.hits()
 	r.charts.Review(ctx, r.refs, outcomes)
 	r.progress.Lock()
 	r.outcomes = outcomes
@@ -157,16 +161,17 @@ func (r *run) fetch(ctx context.Context, i int) error {
 	return err
 }
 
-// holdAll holds every blob once more, so that the grace period of each runs from the reply.
+// holdAll holds once more every blob whose hold is not fresh, so that the grace period of each runs from the reply.
 // Those that have gone become undecided, and the error is ErrBlobGone; in the last round they fail instead.
 func (r *run) holdAll(ctx context.Context, lastRound bool) error {
 	if err := context.Cause(ctx); err != nil {
 		return err
 	}
-	digests := make([]digest.Digest, 0, len(r.outcomes))
-	for _, o := range r.outcomes {
-		if o.Failure == nil {
-			digests = append(digests, o.Blob.Digest)
+	var lapsed []int
+	var digests []digest.Digest
+	for i, o := range r.outcomes {
+		if o.Failure == nil && !o.Blob.StillHeld() {
+			lapsed, digests = append(lapsed, i), append(digests, o.Blob.Digest)
 		}
 	}
 	held, err := r.catalog.Hold(ctx, digests)
@@ -175,9 +180,9 @@ func (r *run) holdAll(ctx context.Context, lastRound bool) error {
 	}
 	r.progress.Lock()
 	defer r.progress.Unlock()
-	for i, o := range r.outcomes {
-		switch _, ok := held[o.Blob.Digest]; {
-		case ok || o.Failure != nil:
+	for _, i := range lapsed {
+		switch _, ok := held[r.outcomes[i].Blob.Digest]; {
+		case ok:
 		case lastRound:
 			r.outcomes[i] = cache.Outcome{Status: api.ResultFailed, Failure: &api.Failure{
 				Code: api.CodeStorageError, Retryable: true,

@@ -52,28 +52,42 @@ type Caller struct {
 
 // Submit accepts a batch and starts it. After an error nothing has started.
 func (r *Runner) Submit(ctx context.Context, req Request, by Caller) (*Ticket, error) {
-	if r.ctx.Err() != nil {
-		return nil, errors.New("the service is shutting down")
-	}
 	if err := errors.Join(r.catalog.Ping(ctx), r.cache.PingStore(ctx)); err != nil {
 		return nil, err
+	}
+	for i := range req.items {
+		req.items[i].Spender = by.Spender
+	}
+	run := newRun(r, req.items)
+	run.attended = by.Attended
+	// Looking for hits only holds blobs, so it need not wait until the batch is on record.
+	if !r.spawn(func() { run.hits() }) {
+		return nil, errors.New("the service is shutting down")
 	}
 	request, err := store(req, by)
 	if err != nil {
 		return nil, err
 	}
-	record, lease, err := r.catalog.Accept(ctx, catalog.Batch{Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name, Artifacts: len(req.items), Request: request})
+	run.record, run.lease, err = r.catalog.Accept(ctx, catalog.Batch{
+		Set: req.Set, DryRun: req.DryRun, CreatedBy: by.Name, Artifacts: len(req.items), Request: request,
+	})
 	if err != nil {
 		return nil, err
 	}
-	r.log.InfoContext(ctx, "batch accepted", "batch", record.ID, "by", by.Name)
-	for i := range req.items {
-		req.items[i].Spender = by.Spender
-	}
-	run := newRun(r, record, lease, req.items)
-	run.attended = by.Attended
+	r.log.InfoContext(ctx, "batch accepted", "batch", run.record.ID, "by", by.Name)
 	r.start(run)
-	return &Ticket{ID: record.ID, runner: r, run: run}, nil
+	return &Ticket{ID: run.record.ID, runner: r, run: run}, nil
+}
+
+// spawn runs f in the background, unless the runner is closing.
+func (r *Runner) spawn(f func()) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return false
+	}
+	r.running.Go(f)
+	return true
 }
 
 // start runs a batch whose lease the caller has claimed.

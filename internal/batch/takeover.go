@@ -70,29 +70,31 @@ func (r *Runner) TakeOver(ctx context.Context) error {
 		if !ok {
 			continue
 		}
-		switch items, attended, err := restore(record); {
+		items, attended, err := restore(record)
+		run := newRun(r, items)
+		run.record, run.lease = record, lease
+		switch {
 		case err != nil:
 			// A newer replica may have written it, and gets its turn when this lease runs out.
 			r.log.ErrorContext(ctx, "cannot take over a batch", "error", err)
 		case attended:
-			if err := r.abandon(ctx, record, lease, items); err != nil {
+			if err := run.abandon(ctx); err != nil {
 				return err
 			}
 		default:
 			r.log.InfoContext(ctx, "taking over a batch", "batch", id)
-			r.start(newRun(r, record, lease, items))
+			r.start(run)
 		}
 	}
 	return nil
 }
 
 // abandon fails a batch whose command was interrupted. Finishing it later would move a set that nobody expects to move.
-func (r *Runner) abandon(ctx context.Context, record catalog.Batch, lease catalog.Lease, items []item) error {
-	run := newRun(r, record, lease, items)
-	for i := range run.outcomes {
-		run.outcomes[i] = cache.Outcome{Status: api.ResultFailed, Failure: &api.Failure{
+func (r *run) abandon(ctx context.Context) error {
+	for i := range r.outcomes {
+		r.outcomes[i] = cache.Outcome{Status: api.ResultFailed, Failure: &api.Failure{
 			Code: api.CodeUnavailable, Message: "the command that ran this batch ended before the batch did", Retryable: true,
 		}}
 	}
-	return run.finish(ctx, catalog.Failed)
+	return r.finish(ctx, catalog.Failed)
 }

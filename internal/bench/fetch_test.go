@@ -18,15 +18,22 @@ func cold(b *testing.B, rounds int, artifacts []api.Artifact, curlFlags []string
 	for _, a := range artifacts {
 		curlFlags, names = append(curlFlags, "-O", a.URL), append(names, a.Name)
 	}
+	// Many small files stay until the end: ext4 is slow to reuse inodes that were just freed.
+	free := func(dir string) {
+		if len(artifacts) == 1 {
+			must(b, os.RemoveAll(dir))
+		}
+	}
 	compare(b, "ms", rounds, func() float64 {
 		l := startLarder(b, b.TempDir())
-		defer l.discard()
+		defer free(l.dir)
+		defer l.stop()
 		syscall.Sync()
 		ms, _ := l.ensure("team", artifacts, api.ResultFetched)
 		return ms
 	}, func() float64 {
 		dir := b.TempDir()
-		defer os.RemoveAll(dir)
+		defer free(dir)
 		syscall.Sync()
 		return milliseconds(func() {
 			run(b, dir, "curl", append([]string{"--fail", "--silent", "--noproxy", "127.0.0.1"}, curlFlags...)...)

@@ -46,7 +46,7 @@ func BenchmarkHits(b *testing.B) {
 	for _, backend := range backends {
 		once(b, backend.name, func(b *testing.B) {
 			_, hits := hitter(b, artifacts, backend.flags(b)...)
-			compare(b, "ms", 41, hits, heads(b))
+			compare(b, "ms", 101, hits, heads(b))
 		})
 	}
 	once(b, "disk-new-revision", func(b *testing.B) {

@@ -108,7 +108,7 @@ func BenchmarkIndex(b *testing.B) {
 		var ourMiB, helmMiB []float64
 		compare(b, "ms", 3, func() float64 {
 			fresh := startLarder(b, b.TempDir())
-			defer fresh.discard()
+			defer fresh.stop()
 			ms := milliseconds(func() { fresh.takeIn(n.origin) })
 			ourMiB = append(ourMiB, fresh.peakMiB())
 			return ms

@@ -48,12 +48,6 @@ func startLarder(b *testing.B, dir string, flags ...string) *larder {
 	return l
 }
 
-// discard stops the service and frees its space.
-func (l *larder) discard() {
-	l.stop()
-	must(l.b, os.RemoveAll(l.dir))
-}
-
 // send makes a request that must succeed, and copies the reply to w.
 func (l *larder) send(w io.Writer, method, path string, body []byte) {
 	req, err := http.NewRequestWithContext(l.b.Context(), method, l.url+path, bytes.NewReader(body))

@@ -54,6 +54,8 @@ type Cache struct {
 	sound     *otter.Cache[store.Key, struct{}] // remote objects lately hashed
 	stamps    *otter.Cache[store.Key, stamp]    // local files as they stood when hashed
 
+	holds        *otter.Cache[digest.Digest, *hold]
+	filenames    *otter.Cache[catalog.Pair, string]    // of sightings, which never change
 	beyondRepair *otter.Cache[digest.Digest, struct{}] // blobs whose repair has just failed
 
 	// Downloads run on the cache's own context, so that one caller leaving does not stop the others'.
@@ -93,9 +95,13 @@ func Open(ctx context.Context, config Config) (*Cache, error) {
 		beyondRepair: memory[digest.Digest](time.Minute),
 		copies:       config.Copies,
 		stamps:       otter.Must(&otter.Options[store.Key, stamp]{MaximumSize: remembered}),
-		flights:      map[Identity]*Download{},
-		active:       map[*Download]time.Time{},
-		process:      rand.Text(),
+		holds:        otter.Must(&otter.Options[digest.Digest, *hold]{MaximumSize: maxHolds}),
+		filenames: otter.Must(&otter.Options[catalog.Pair, string]{
+			MaximumWeight: 32 << 20, Weigher: func(p catalog.Pair, name string) uint32 { return uint32(len(p.URL) + len(name) + 200) },
+		}),
+		flights: map[Identity]*Download{},
+		active:  map[*Download]time.Time{},
+		process: rand.Text(),
 	}
 	if err := c.pair(ctx, config.Adopt); err != nil {
 		return nil, err

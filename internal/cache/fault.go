@@ -27,6 +27,7 @@ func (c *Cache) fault(ctx context.Context, b catalog.Blob, fault catalog.Fault) 
 		}
 	}
 	recorded, err := c.catalog.RecordCheck(ctx, b, fault)
+	c.holds.Invalidate(b.Digest)
 	if err != nil {
 		return err
 	}

@@ -28,10 +28,11 @@ func (c *Cache) Hits(ctx context.Context, artifacts []Artifact) []Outcome {
 			}
 		}
 	}
-	var held map[digest.Digest]catalog.Blob
-	seen, err := c.catalog.Sightings(ctx, pairs)
-	if err == nil {
-		held, err = c.present(ctx, digests...)
+	held, err := c.present(ctx, digests...)
+	pairs = slices.DeleteFunc(pairs, func(p catalog.Pair) bool { return held[p.Digest].Key == "" })
+	seen, sightErr := c.sighted(ctx, pairs)
+	if sightErr != nil {
+		held, err = nil, sightErr
 	}
 
 	outcomes := make([]Outcome, len(artifacts))
@@ -45,12 +46,31 @@ func (c *Cache) Hits(ctx context.Context, artifacts []Artifact) []Outcome {
 	return outcomes
 }
 
+// sighted returns the file name of each pair that has been seen.
+func (c *Cache) sighted(ctx context.Context, pairs []catalog.Pair) (map[catalog.Pair]string, error) {
+	seen := make(map[catalog.Pair]string, len(pairs))
+	var unknown []catalog.Pair
+	for _, p := range pairs {
+		if filename, ok := c.filenames.GetIfPresent(p); ok {
+			seen[p] = filename
+		} else {
+			unknown = append(unknown, p)
+		}
+	}
+	sightings, err := c.catalog.Sightings(ctx, unknown)
+	for p, s := range sightings {
+		seen[p] = s.Filename
+		c.filenames.Set(p, s.Filename)
+	}
+	return seen, err
+}
+
 // hit answers a pinned artifact whose blob is held, unless its URL must first be verified.
-func hit(a Artifact, b catalog.Blob, seen map[catalog.Pair]catalog.Sighting) Outcome {
+func hit(a Artifact, b catalog.Blob, seen map[catalog.Pair]string) Outcome {
 	outcome := Outcome{Status: api.ResultHit, Blob: b}
 	for i, u := range a.URLs {
-		if s, ok := seen[catalog.Pair{URL: u.Source(), Digest: a.Digest}]; ok {
-			outcome.Filename = s.Filename
+		if filename, ok := seen[catalog.Pair{URL: u.Source(), Digest: a.Digest}]; ok {
+			outcome.Filename = filename
 			break
 		}
 		if a.VerifyURL {

@@ -54,8 +54,8 @@ func (c *Cache) leased(ctx context.Context, commit func(context.Context, catalog
 	return err
 }
 
-// ingest is the one way into the cache. It makes a complete, hashed file the held blob b, records its source if
-// it has one, and ends the lease. It returns the file name that the source has for it.
+// ingest makes a complete, hashed file the held blob b, records its source if it has one, and ends the lease.
+// It returns the file name that the source has for it.
 func (c *Cache) ingest(ctx context.Context, lease catalog.Lease, f *fetch.File, b catalog.Blob, source catalog.Source) (filename string, err error) {
 	standing, err := c.Stat(ctx, b.Digest)
 	if err == nil && source.URL == "" {
@@ -70,7 +70,11 @@ func (c *Cache) ingest(ctx context.Context, lease catalog.Lease, f *fetch.File, 
 	} else if !errors.Is(err, ErrNotHeld) {
 		return "", err
 	}
+	return c.ingestNew(ctx, lease, f, b, source)
+}
 
+// ingestNew is ingest for a blob that was just found not to be held, and the one way into the store.
+func (c *Cache) ingestNew(ctx context.Context, lease catalog.Lease, f *fetch.File, b catalog.Blob, source catalog.Source) (filename string, err error) {
 	key := store.NewKey(b.Digest)
 	b.Key = string(key)
 	if err := c.catalog.Reserve(ctx, lease, b.Key); err != nil {

@@ -39,11 +39,11 @@ func (c *Cache) miss(ctx context.Context, d *Download) (Outcome, error) {
 // attempt takes a slot and the lease, and downloads unless the last owner has just done so.
 func (c *Cache) attempt(ctx context.Context, d *Download, before sources) (Outcome, error) {
 	a := d.artifact
-	release, err := c.slots.take(ctx, a.URL().Host())
+	slot, err := c.slots.take(ctx, a.URL().Host())
 	if err != nil {
 		return Outcome{}, err
 	}
-	defer release()
+	defer slot.release()
 
 	lease, claimed, err := c.catalog.Claim(ctx, leaseName(a))
 	if err != nil {
@@ -58,7 +58,7 @@ func (c *Cache) attempt(ctx context.Context, d *Download, before sources) (Outco
 
 	outcome, err := c.arrived(ctx, a, before)
 	if !outcome.Decided() && err == nil {
-		if outcome, err = c.download(ctx, lease, d); err == nil {
+		if outcome, err = c.download(ctx, lease, slot, d); err == nil {
 			return outcome, nil // The commit has ended the lease.
 		}
 	}
@@ -83,7 +83,7 @@ func (c *Cache) arrived(ctx context.Context, a Artifact, before sources) (Outcom
 }
 
 // download tries the artifact's URL and then its mirrors. If it succeeds, the lease has ended.
-func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) (Outcome, error) {
+func (c *Cache) download(ctx context.Context, lease catalog.Lease, slot slot, d *Download) (Outcome, error) {
 	defer c.track(d)()
 
 	a := d.artifact
@@ -95,7 +95,7 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 	}
 	var failures []*api.Failure
 	for i, u := range urls {
-		outcome, err := c.downloadFrom(ctx, lease, d, u)
+		outcome, err := c.downloadFrom(ctx, lease, slot, d, u)
 		if err == nil && i > 0 {
 			outcome.Warnings = []api.Warning{{Code: api.CodeURLUnverified, Message: "a mirror served this, since the URL failed: " + failures[0].Message}}
 		}
@@ -114,7 +114,7 @@ func (c *Cache) download(ctx context.Context, lease catalog.Lease, d *Download) 
 }
 
 // downloadFrom asks one URL: conditionally, if the artifact is unpinned and what the URL last served is held.
-func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Download, u fetch.URL) (Outcome, error) {
+func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, slot slot, d *Download, u fetch.URL) (Outcome, error) {
 	a := d.artifact
 	req := fetch.Request{URL: u, Digest: a.Digest, Spender: a.Spender, WeakValidators: a.WeakValidators, Accept: a.Accept, Progress: d.setProgress}
 	var last catalog.Blob
@@ -139,11 +139,16 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, d *Downlo
 		return Outcome{}, err
 	}
 	defer result.File.Close()
+	slot.leaveHost()
 	c.step(ctx, "downloaded", lease)
 	c.metrics.FetchedBytes.Add(result.File.Size)
 
 	b := catalog.Blob{Digest: result.File.Digest, Size: result.File.Size, Filename: result.Filename}
-	filename, err := c.ingest(ctx, lease, result.File, b, sourceOf(u, result))
+	ingest := c.ingest
+	if a.Pinned() && !a.VerifyURL {
+		ingest = c.ingestNew // It was a miss under this very lease.
+	}
+	filename, err := ingest(ctx, lease, result.File, b, sourceOf(u, result))
 	if err != nil {
 		return Outcome{}, err
 	}

@@ -52,18 +52,17 @@ func (c *Cache) OpenVerified(ctx context.Context, d digest.Digest) (io.ReadSeekC
 	})
 }
 
-func (c *Cache) openHeld(ctx context.Context, d digest.Digest, open func(context.Context, catalog.Blob) (io.ReadSeekCloser, error)) (io.ReadSeekCloser, error) {
+// An opener gives the bytes of a blob that is held.
+type opener func(context.Context, catalog.Blob) (io.ReadSeekCloser, error)
+
+func (c *Cache) openHeld(ctx context.Context, d digest.Digest, open opener) (io.ReadSeekCloser, error) {
 	// A fault may be that of an object which the blob has just exchanged for a new one, so look twice.
 	for range 2 {
-		held, err := c.catalog.Hold(ctx, []digest.Digest{d})
+		h, err := c.holdLately(ctx, d)
 		if err != nil {
 			return nil, err
 		}
-		b, ok := held[d]
-		if !ok {
-			break
-		}
-		if content, err := open(ctx, b); !errors.Is(err, ErrNotHeld) {
+		if content, err := h.open(ctx, open); !errors.Is(err, ErrNotHeld) {
 			return content, err
 		}
 	}

@@ -28,23 +28,34 @@ func newSlots(perHost int) *slots {
 	return &slots{all: semaphore.NewWeighted(int64(busyHosts * perHost)), perHost: perHost, hosts: map[string]*hostSlots{}}
 }
 
+// A slot is one download's place.
+type slot struct {
+	// leaveHost lets the host's next download begin while this one is stored. It may be called twice.
+	leaveHost func()
+	all       *semaphore.Weighted
+}
+
+func (s slot) release() {
+	s.leaveHost()
+	s.all.Release(1)
+}
+
 // take waits for a slot. The host's comes first, so the queue for one slow vendor takes nothing from the others.
-func (s *slots) take(ctx context.Context, host string) (release func(), err error) {
+func (s *slots) take(ctx context.Context, host string) (slot, error) {
 	h := s.enter(host)
 	if err := h.Acquire(ctx, 1); err != nil {
 		s.leave(host, h)
-		return nil, err
+		return slot{}, err
 	}
+	leaveHost := sync.OnceFunc(func() {
+		h.Release(1)
+		s.leave(host, h)
+	})
 	if err := s.all.Acquire(ctx, 1); err != nil {
-		h.Release(1)
-		s.leave(host, h)
-		return nil, err
+		leaveHost()
+		return slot{}, err
 	}
-	return func() {
-		s.all.Release(1)
-		h.Release(1)
-		s.leave(host, h)
-	}, nil
+	return slot{leaveHost, s.all}, nil
 }
 
 func (s *slots) enter(host string) *hostSlots {

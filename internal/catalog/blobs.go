@@ -27,7 +27,16 @@ type Blob struct {
 	Fault    Fault
 	// Kept is how long from the time of reading nothing may condemn the blob. It is negative past the deadline.
 	Kept time.Duration
+
+	heldUntil time.Time
 }
+
+// trustHold is the longest that a hold is relied on without asking again,
+// and so how long a fault that another process finds may go unseen by those who rely on it.
+const trustHold = time.Second
+
+// StillHeld reports whether b came from a Hold so lately that its promise holds from now as well.
+func (b Blob) StillHeld() bool { return time.Now().Before(b.heldUntil) }
 
 const blobColumns = `digest, object_key, size, filename, uploaded, fault, keep_until - {now}`
 
@@ -54,6 +63,7 @@ func (c *Catalog) Hold(ctx context.Context, digests []digest.Digest) (map[digest
 	if len(digests) == 0 {
 		return map[digest.Digest]Blob{}, nil
 	}
+	asked := time.Now()
 	rows, err := all(ctx, c.read(), (*Blob).columns, `
 		SELECT `+blobColumns+` FROM blobs
 		WHERE digest IN (SELECT value FROM {strings}($1)) AND fault = ''`, list(digests))
@@ -61,10 +71,14 @@ func (c *Catalog) Hold(ctx context.Context, digests []digest.Digest) (map[digest
 		return nil, err
 	}
 	held := make(map[digest.Digest]Blob, len(rows))
+	hold := func(b Blob) {
+		b.heldUntil = asked.Add(min(c.Spare(b), trustHold))
+		held[b.Digest] = b
+	}
 	var short []digest.Digest
 	for _, b := range rows {
 		if c.Spare(b) >= 0 {
-			held[b.Digest] = b
+			hold(b)
 		} else {
 			short = append(short, b.Digest)
 		}
@@ -78,7 +92,7 @@ func (c *Catalog) Hold(ctx context.Context, digests []digest.Digest) (map[digest
 	}
 	for _, b := range rows {
 		if b.Fault == Sound {
-			held[b.Digest] = b
+			hold(b)
 		}
 	}
 	return held, nil

@@ -10,15 +10,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite" // the "sqlite" driver
 )
 
 // ErrNotFound says that the catalog has no such row.
@@ -44,6 +40,7 @@ type Catalog struct {
 	// On Postgres these are one pool. SQLite has a single writer, and waiting for it in the pool is fair
 	// where waiting in SQLite's busy handler is not.
 	readers, writers *sql.DB
+	group            *group // nil on Postgres, which groups commits itself
 }
 
 // poolSize bounds a process's connections. Nothing waits for a download while holding one.
@@ -92,39 +89,6 @@ func (c *Catalog) openPostgres(ctx context.Context) error {
 	}
 	defer turn.Rollback() //nolint:errcheck // It has written nothing.
 	if _, err := turn.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtext('larder migrations'))`); err != nil {
-		return err
-	}
-	return c.migrate(ctx)
-}
-
-func (c *Catalog) openSQLite(ctx context.Context) error {
-	path := filepath.Join(c.config.Dir, "catalog.db")
-	turn := flock.New(path + ".lock")
-	if _, err := turn.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
-	}
-	defer turn.Close()
-
-	open := func(connections int, query string) (*sql.DB, error) {
-		dsn := url.URL{
-			Scheme:   "file",
-			Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-			RawQuery: "_pragma=busy_timeout(30000)&" + query,
-		}
-		db, err := sql.Open("sqlite", dsn.String())
-		if err != nil {
-			return nil, err
-		}
-		db.SetMaxOpenConns(connections)
-		db.SetMaxIdleConns(connections)
-		return db, nil
-	}
-	var err error
-	c.dialect = sqlite
-	if c.writers, err = open(1, "_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_txlock=immediate"); err != nil {
-		return err
-	}
-	if c.readers, err = open(poolSize, "_pragma=query_only(ON)"); err != nil {
 		return err
 	}
 	return c.migrate(ctx)

@@ -5,7 +5,9 @@ import "context"
 // Reserve records that the owner of lease is about to put an object at key.
 // Unless Commit follows, the object goes to the collector when the lease ends.
 func (c *Catalog) Reserve(ctx context.Context, lease Lease, key string) error {
-	return c.write().exec(ctx, `INSERT INTO loose_objects (object_key, lease_token) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key, lease.Token)
+	return c.togetherOne(ctx, func(ctx context.Context, s session) error {
+		return s.exec(ctx, `INSERT INTO loose_objects (object_key, lease_token) VALUES ($1, $2) ON CONFLICT DO NOTHING`, key, lease.Token)
+	})
 }
 
 // Forget removes the row of a loose object that has been deleted from the store.
@@ -28,7 +30,7 @@ type Committed struct {
 // ErrLeaseLost and ErrNotFound (b is no longer held) mean that nothing was committed. After any other error it may have been.
 func (c *Catalog) Commit(ctx context.Context, lease Lease, b Blob, source Source) (Committed, error) {
 	var done Committed
-	err := c.transact(ctx, func(tx session) (err error) {
+	err := c.together(ctx, func(ctx context.Context, tx session) (err error) {
 		if err := end(ctx, tx, lease); err != nil {
 			return err
 		}

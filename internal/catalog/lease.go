@@ -17,8 +17,12 @@ type Lease struct {
 }
 
 // Claim takes the lease on name if nobody has it. Otherwise it reports false.
-func (c *Catalog) Claim(ctx context.Context, name string) (Lease, bool, error) {
-	return c.claim(ctx, c.write(), name)
+func (c *Catalog) Claim(ctx context.Context, name string) (lease Lease, ok bool, err error) {
+	err = c.togetherOne(ctx, func(ctx context.Context, s session) (err error) {
+		lease, ok, err = c.claim(ctx, s, name)
+		return err
+	})
+	return lease, ok && err == nil, err
 }
 
 func (c *Catalog) claim(ctx context.Context, s session, name string) (Lease, bool, error) {

@@ -59,6 +59,14 @@ func (c *Catalog) transactOnce(ctx context.Context, f func(tx session) error) er
 	return failed(tx.Commit())
 }
 
+// limit gives a statement its deadline. SQLite cannot go silent, and would start a goroutine to watch for one.
+func (s session) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if s.catalog.dialect == sqlite {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, statementTimeout)
+}
+
 // exec runs a statement that returns no rows.
 func (s session) exec(ctx context.Context, query string, args ...any) error {
 	_, err := s.count(ctx, query, args...)
@@ -67,7 +75,7 @@ func (s session) exec(ctx context.Context, query string, args ...any) error {
 
 // count runs a statement and returns the number of rows that it changed.
 func (s session) count(ctx context.Context, query string, args ...any) (int64, error) {
-	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	ctx, cancel := s.limit(ctx)
 	defer cancel()
 	s.catalog.config.RoundTrip()
 	result, err := s.db.ExecContext(ctx, s.catalog.dialect.macros.Replace(query), args...)
@@ -86,7 +94,7 @@ func scalar[T any](v *T) columns { return columns{v} }
 
 // all returns every row of a statement.
 func all[T any](ctx context.Context, s session, into func(*T) columns, query string, args ...any) ([]T, error) {
-	ctx, cancel := context.WithTimeout(ctx, statementTimeout)
+	ctx, cancel := s.limit(ctx)
 	defer cancel()
 	s.catalog.config.RoundTrip()
 	rows, err := s.db.QueryContext(ctx, s.catalog.dialect.macros.Replace(query), args...)

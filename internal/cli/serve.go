@@ -3,11 +3,16 @@ package cli
 import (
 	"errors"
 	"log/slog"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"github.com/larder-cache/larder/server"
 )
+
+// heapFloor is allocated and never touched. An idle service has so small a heap that Go would otherwise collect
+// several times in one batch, for a quarter of its time. Unlike a higher GOGC, it adds no more to a large heap.
+const heapFloor = 16 << 20
 
 func (a *app) serveCommand() *cobra.Command {
 	var address string
@@ -28,6 +33,7 @@ or loopback address only if --allow-net covers it.`,
 			if err != nil {
 				return err
 			}
+			defer runtime.KeepAlive(make([]byte, heapFloor))
 			ctx := cmd.Context()
 			return withService(ctx, config, func(s *server.Service) error {
 				listener, err := s.Listen(ctx, address)

@@ -27,3 +27,5 @@ CREATE INDEX blobs_created_at ON blobs (created_at, digest);
 CREATE INDEX blobs_size ON blobs (size, digest);
 CREATE INDEX sources_checked_at ON sources (checked_at, url_key);
 CREATE INDEX entries_url ON entries USING hash (url) WHERE url <> '';
+-- Hashes do not compress, and trying slows a batch of hits.
+ALTER TABLE batches ALTER request SET STORAGE EXTERNAL, ALTER report SET STORAGE EXTERNAL;
