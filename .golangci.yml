@@ -39,12 +39,11 @@ linters:
             - $gostd
             - github.com/larder-cache/larder/api/digest
         bottom:
-          files: ["**/internal/catalog/*.go", "**/store/*.go", "**/fetch/*.go", "**/internal/chartindex/*.go", "!$test"]
+          files: ["**/internal/catalog/*.go", "**/internal/store/*.go", "**/internal/fetch/*.go", "**/internal/chartindex/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/larder-cache/larder/api/digest
             - github.com/larder-cache/larder/internal/yamlfile
-            - github.com/larder-cache/larder/migrations
           deny:
             - pkg: github.com/larder-cache/larder
               desc: catalog, store and fetch know neither each other nor their callers
@@ -53,12 +52,12 @@ linters:
           list-mode: lax
           allow:
             - github.com/larder-cache/larder/api
-            - github.com/larder-cache/larder/fetch
+            - github.com/larder-cache/larder/internal/fetch
             - github.com/larder-cache/larder/internal/catalog
             - github.com/larder-cache/larder/internal/diskcache
             - github.com/larder-cache/larder/internal/filestamp
             - github.com/larder-cache/larder/internal/metrics
-            - github.com/larder-cache/larder/store
+            - github.com/larder-cache/larder/internal/store
           deny:
             - pkg: github.com/larder-cache/larder
               desc: cache knows nothing of its callers
@@ -75,7 +74,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/larder-cache/larder/api/digest
-            - github.com/larder-cache/larder/fetch
+            - github.com/larder-cache/larder/internal/fetch
           deny:
             - pkg: github.com/larder-cache/larder
               desc: oci only speaks to registries, through fetch
@@ -107,7 +106,7 @@ linters:
             - "!$test"
           list-mode: lax
           deny:
-            - pkg: github.com/larder-cache/larder/fetch
+            - pkg: github.com/larder-cache/larder/internal/fetch
               desc: &through-api a client reaches the service only through api
             - pkg: github.com/larder-cache/larder/internal/batch
               desc: *through-api
@@ -115,9 +114,7 @@ linters:
               desc: *through-api
             - pkg: github.com/larder-cache/larder/internal/catalog
               desc: *through-api
-            - pkg: github.com/larder-cache/larder/migrations
-              desc: *through-api
-            - pkg: github.com/larder-cache/larder/store
+            - pkg: github.com/larder-cache/larder/internal/store
               desc: *through-api
         testenv:
           files: ["**/internal/testenv/*.go", "!$test"]

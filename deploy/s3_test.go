@@ -16,8 +16,8 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/store"
 	"github.com/larder-cache/larder/internal/testenv"
-	"github.com/larder-cache/larder/store"
 )
 
 type policy struct {

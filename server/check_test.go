@@ -11,8 +11,8 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/store"
 	"github.com/larder-cache/larder/internal/testenv"
-	"github.com/larder-cache/larder/store"
 )
 
 // plant writes an object behind the service's back, in place of any that has the key. Nil bytes only remove.

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // A role may do all that the ones before it may.

@@ -22,8 +22,8 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
+	"github.com/larder-cache/larder/internal/store"
 	"github.com/larder-cache/larder/internal/testenv"
-	"github.com/larder-cache/larder/store"
 )
 
 func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }

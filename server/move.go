@@ -7,10 +7,10 @@ import (
 	"net/http"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/bundle"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/inspect"
 )
 

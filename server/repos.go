@@ -7,9 +7,9 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/helm"
 	"github.com/larder-cache/larder/internal/inspect"
 	"github.com/larder-cache/larder/internal/paging"

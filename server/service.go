@@ -18,17 +18,17 @@ import (
 	"time"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/diskcache"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/helm"
 	"github.com/larder-cache/larder/internal/inspect"
 	"github.com/larder-cache/larder/internal/metrics"
 	"github.com/larder-cache/larder/internal/oci"
+	"github.com/larder-cache/larder/internal/store"
 	"github.com/larder-cache/larder/internal/version"
-	"github.com/larder-cache/larder/store"
 )
 
 // Service is one replica. Any number of them may share a catalog and its storage.

@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // maxNameLength, in bytes, is what file systems allow one path segment.

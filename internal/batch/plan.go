@@ -7,9 +7,9 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // Plan says what a request would do to its set. It asks no origin, and moves nothing.

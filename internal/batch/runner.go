@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/helm"
 	"github.com/larder-cache/larder/internal/metrics"
 )

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // stored is a running batch as the catalog keeps it, for another process to finish. It has no user info.

@@ -9,7 +9,7 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // checkUnknown counts the objects that have no row or, if asked to, takes them in.

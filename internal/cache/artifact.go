@@ -7,8 +7,8 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // Artifact is one thing asked of the cache: URLs, a hash, or both.

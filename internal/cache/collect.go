@@ -14,7 +14,7 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // Retention says which of the blobs that nothing keeps are to go.

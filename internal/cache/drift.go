@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // costlyDrift stretches the interval of a URL that cannot answer 304, and so has to be downloaded to be checked.

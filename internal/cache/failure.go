@@ -7,8 +7,8 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // storageFailure reports trouble on our own side: the catalog, the store or the temporary space.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/larder-cache/larder/internal/catalog"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // ErrNotHeld says that a blob is not to be had from the cache: unknown, lost or damaged.

@@ -12,7 +12,7 @@ import (
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // Hits decides every artifact that needs no origin, in a fixed number of round trips to the catalog.

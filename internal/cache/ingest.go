@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/fetch"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // Receive stores the bytes of r, which no origin served, as the blob b. Its Size is -1 if unknown.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/larder-cache/larder/internal/catalog"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // pair gives a new catalog and a new store one id, and refuses a catalog and a store whose ids differ, unless told to adopt.

@@ -9,7 +9,7 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/diskcache"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // Open holds a blob and returns its bytes, or ErrNotHeld.

@@ -11,7 +11,7 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/filestamp"
-	"github.com/larder-cache/larder/store"
+	"github.com/larder-cache/larder/internal/store"
 )
 
 // reader reads a blob's object. A pass that begins at the start is hashed, and its last Read

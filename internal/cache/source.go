@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // sources holds the known sources of an artifact, by stored URL.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // receiveStream is the fetcher's part for an artifact that brings its own way to be opened.

@@ -2,18 +2,22 @@ package catalog
 
 import (
 	"context"
+	"embed"
 	"fmt"
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
-
-	"github.com/larder-cache/larder/migrations"
 )
+
+// migrations has a folder for each dialect, and the two describe the same tables. A released migration is never edited.
+//
+//go:embed migrations
+var migrations embed.FS
 
 // migrate brings the schema up to this program's. The caller keeps other processes from doing the same.
 // A newer schema is used as it is, unless it says that this program is too old.
 func (c *Catalog) migrate(ctx context.Context) error {
-	files, err := fs.Sub(migrations.FS, c.dialect.name)
+	files, err := fs.Sub(migrations, "migrations/"+c.dialect.name)
 	if err != nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/chartindex"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // chart finds out which bytes a version stands for, and has them held.

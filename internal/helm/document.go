@@ -13,9 +13,9 @@ import (
 	"github.com/maypok86/otter/v2"
 
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/chartindex"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // A Document is an index as helm is served it. Its URLs are relative, so it suits every alias and every replica.

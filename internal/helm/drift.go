@@ -8,10 +8,10 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/chartindex"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // A lookup says whether a repository still has a version, and with which hash; zero if it does not say.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/chartindex"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // Repo is a chart repository. Every spelling of one URL gives the same ID and URL. The zero value is none.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/chartindex"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/oci"
 )
 

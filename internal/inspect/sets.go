@@ -6,9 +6,9 @@ import (
 	"strconv"
 
 	"github.com/larder-cache/larder/api"
-	"github.com/larder-cache/larder/fetch"
 	"github.com/larder-cache/larder/internal/batch"
 	"github.com/larder-cache/larder/internal/catalog"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/paging"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // serve returns the address of a chart in a registry that handler plays.

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/fetch"
 	"github.com/larder-cache/larder/internal/testenv"
 )
 

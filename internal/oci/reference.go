@@ -5,7 +5,7 @@ import (
 
 	"oras.land/oras-go/v2/registry"
 
-	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 const scheme = "oci://"

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/larder-cache/larder/api/digest"
-	"github.com/larder-cache/larder/fetch"
+	"github.com/larder-cache/larder/internal/fetch"
 )
 
 const (
