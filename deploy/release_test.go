@@ -26,7 +26,7 @@ func needNFPM(t *testing.T) {
 	t.Helper()
 	offline := shell{"package/nfpm", []string{"GOPROXY=off"}}
 	if os.Getenv("LARDER_TEST_REQUIRE") != "1" && offline.command(t, "go", "list", "-deps", "tool").Run() != nil {
-		t.Skip("nfpm is not downloaded (go -C deploy/package/nfpm mod download)")
+		testenv.Skip(t, "nfpm is not downloaded (go -C deploy/package/nfpm mod download)")
 	}
 }
 

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -28,6 +30,8 @@ type storedFacts struct {
 	Source  *api.Source
 	Upload  digest.Digest
 	BatchID string
+	Repo    *api.Repo
+	Blobs   int64
 }
 
 func noError(t *testing.T, err error) {
@@ -72,7 +76,17 @@ func keepStored(t *testing.T, dir, database string) {
 		facts.Sets, facts.BatchID = append(facts.Sets, stored), b.ID
 		publish(origin, "/agent.msi", 4, 200)
 	}
-	var err error
+	chart := testenv.Chart(t, "web", "1.0.0")
+	origin.Serve("/charts/web-1.0.0.tgz", chart)
+	origin.Serve("/charts/index.yaml", fmt.Appendf(nil,
+		"{apiVersion: v1, entries: {web: [{apiVersion: v2, name: web, version: 1.0.0, urls: [web-1.0.0.tgz], digest: %q}]}}", digest.Of(chart)))
+	f.complete("charts", api.Artifact{Repo: origin.URL + "/charts", Chart: "web", Version: "1.0.0"},
+		api.Artifact{Name: "rendering", SHA256: facts.Upload, Version: "1.0.0", Inputs: []api.Input{{Name: "chart", SHA256: digest.Of(chart)}}})
+	charts, err := f.Set(t.Context(), "charts", 1)
+	noError(t, err)
+	facts.Sets, facts.Blobs = append(facts.Sets, charts), f.status().Blobs
+	facts.Repo, err = f.AddRepo(t.Context(), "stable", origin.URL+"/charts")
+	noError(t, err)
 	facts.Source, err = f.Source(t.Context(), agent.URL)
 	noError(t, err)
 	export := f.do("GET", "/v1/sets/servers/export", "").body
@@ -140,9 +154,13 @@ func openStored(t *testing.T, dir, database string) {
 	if diff := cmp.Diff(facts.Source, source); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
 	}
+	var index strings.Builder
+	if _, err := reader.Mirror(ctx, facts.Repo.Aliases[0], "index.yaml", &index); err != nil || !strings.Contains(index.String(), "web-1.0.0.tgz") {
+		t.Errorf("the mirror gave %s, %v", &index, err)
+	}
 	_, err = reader.Download(ctx, facts.Upload, new(bytes.Buffer))
 	noError(t, err)
-	if report, err := admin.Check(ctx, api.CheckRequest{}, nil); err != nil || report.Blobs != 4 || len(report.Findings) > 0 || report.Unknown > 0 {
+	if report, err := admin.Check(ctx, api.CheckRequest{}, nil); err != nil || report.Blobs != facts.Blobs || len(report.Findings) > 0 || report.Unknown > 0 {
 		t.Errorf("the check gave %s, %v", asJSON(report), err)
 	}
 	// The same list makes no new revision, so lists are still compared as they were.

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 
 	"github.com/larder-cache/larder/api"
@@ -73,15 +72,17 @@ func (n *nginx) publishIndex() {
 }
 
 // helmRepoAdd returns the time and the peak memory of `helm repo add` in a new home.
+// GNU time reports the memory, since a child of this process would inherit this process's peak.
 func helmRepoAdd(b *testing.B, url string) (ms, mib float64) {
-	cmd := exec.CommandContext(b.Context(), testenv.Program(b, "helm"), "repo", "add", "r", url, "--username", "u", "--password", token)
+	cmd := exec.CommandContext(b.Context(), testenv.Program(b, "time"), "-f", "peak %M",
+		testenv.Program(b, "helm"), "repo", "add", "r", url, "--username", "u", "--password", token)
 	cmd.Env = testenv.HelmEnv(b)
-	ms = milliseconds(func() {
-		if output, err := cmd.CombinedOutput(); err != nil {
-			b.Fatalf("%v: %s", err, output)
-		}
-	})
-	return ms, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+	var output []byte
+	var err error
+	if ms = milliseconds(func() { output, err = cmd.CombinedOutput() }); err != nil {
+		b.Fatalf("%v: %s", err, output)
+	}
+	return ms, number(b, `peak (\d+)`, output) / 1024
 }
 
 // takeIn has a service fetch an index and serve it once.

@@ -109,7 +109,7 @@ func TestVersionsAgreeWithPip(t *testing.T) {
 		t.Fatal(err)
 	}
 	if len(answers) == 0 {
-		t.Skip("python3 has no pip")
+		testenv.Skip(t, "python3 has no pip")
 	}
 	for i, q := range questions {
 		r, _, err := parseRequirement("p" + q.Specifier)

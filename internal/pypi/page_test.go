@@ -98,7 +98,7 @@ func TestServedIndexIsReadInBothForms(t *testing.T) {
 func TestPipInstallsFromTheServedIndex(t *testing.T) {
 	python := testenv.Program(t, "python3")
 	if exec.CommandContext(t.Context(), python, "-c", "import pip").Run() != nil {
-		t.Skip("python3 has no pip")
+		testenv.Skip(t, "python3 has no pip")
 	}
 	index := testenv.NewPythonIndex(t, testenv.NewOrigin(t))
 	index.Add("core", "3.0")

@@ -137,7 +137,7 @@ func smallDisk(t *testing.T, dir string) string {
 	t.Helper()
 	check(t, os.MkdirAll(dir, 0o700))
 	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprint("size=", diskSize), "tmpfs", dir).CombinedOutput(); err != nil {
-		t.Skipf("cannot mount a tmpfs: %v: %s", err, out)
+		testenv.Skip(t, fmt.Sprintf("cannot mount a tmpfs, which needs root: %v: %.60q", err, out))
 	}
 	t.Cleanup(func() {
 		if out, err := exec.Command("umount", dir).CombinedOutput(); err != nil {

@@ -11,10 +11,13 @@ import (
 
 // howToGet covers the programs whose package is not named after them.
 var howToGet = map[string]string{
-	"initdb":   "apt install postgresql, or brew install postgresql",
-	"postgres": "apt install postgresql, or brew install postgresql",
-	"minio":    "micromamba install -c conda-forge minio-server",
-	"helm":     "micromamba install -c conda-forge kubernetes-helm",
+	"initdb":          "apt install postgresql, or brew install postgresql",
+	"postgres":        "apt install postgresql, or brew install postgresql",
+	"minio":           "micromamba install -c conda-forge minio-server",
+	"promtool":        "apt install prometheus",
+	"systemd-analyze": "apt install systemd",
+	"nginx":           "apt install nginx-light",
+	"helm":            "micromamba install -c conda-forge kubernetes-helm",
 }
 
 // Program returns the path of a program, or skips the test saying how to get it.
@@ -25,9 +28,12 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
-// findProgram looks on PATH, and then where Debian keeps Postgres.
+// findProgram looks on PATH, and then where Debian keeps nginx and Postgres.
 func findProgram(name string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {
+		return path, nil
+	}
+	if path, err := exec.LookPath(filepath.Join("/usr/sbin", name)); err == nil {
 		return path, nil
 	}
 	if paths, _ := filepath.Glob(filepath.Join("/usr/lib/postgresql/*/bin", name)); len(paths) > 0 {

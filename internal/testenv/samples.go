@@ -14,7 +14,7 @@ func Samples(t testing.TB, name string) string {
 	t.Helper()
 	from := os.Getenv("LARDER_SAMPLES")
 	if from == "" {
-		t.Skip("LARDER_SAMPLES is not set; see docs/testing.md")
+		Skip(t, "LARDER_SAMPLES is not set; see docs/testing.md")
 	}
 	dir := t.TempDir()
 	if output, err := exec.CommandContext(t.Context(), "tar", "-xzf", filepath.Join(from, name+".tar.gz"), "-C", dir).CombinedOutput(); err != nil {

@@ -22,6 +22,7 @@ func Main(m *testing.M) int {
 		panic(err)
 	}
 	defer stopAll()
+	defer saySkipped()
 	return m.Run()
 }
 
@@ -57,7 +58,7 @@ func (e missingError) Error() string { return string(e) }
 func need(t testing.TB, err error) {
 	t.Helper()
 	if _, missing := errors.AsType[missingError](err); missing && os.Getenv("LARDER_TEST_REQUIRE") != "1" {
-		t.Skip(err)
+		Skip(t, err.Error())
 	}
 	if err != nil {
 		t.Fatal(err)
