@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -165,4 +166,61 @@ func TestSilentServerFailsTheRead(t *testing.T) {
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("read = %v, want a timeout", err)
 	}
+}
+
+func TestObjectDecidesWhetherAnUploadWasCompleted(t *testing.T) {
+	const size = minPartSize + 1
+	src := tempFile(t, make([]byte, size))
+	for name, c := range map[string]struct {
+		status int
+		reply  string
+		stored int // bytes; zero for no object
+	}{
+		"a 200 that ends in white space": {http.StatusOK, " \n ", 0},
+		"an error in a 200":              {http.StatusOK, " <Error><Code>InvalidPart</Code></Error>", 0},
+		"a part is left out":             {http.StatusOK, "<CompleteMultipartUploadResult><Bucket>b</Bucket></CompleteMultipartUploadResult>", size - 1},
+		"an earlier try completed it":    {http.StatusNotFound, "<Error><Code>NoSuchUpload</Code></Error>", size},
+	} {
+		t.Run(name, func(t *testing.T) {
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				_, _ = io.Copy(io.Discard, r.Body)
+				switch {
+				case r.URL.Query().Has("uploads"):
+					_, _ = io.WriteString(w, "<InitiateMultipartUploadResult><UploadId>1</UploadId></InitiateMultipartUploadResult>")
+				case r.Method == http.MethodPut:
+					w.Header().Set("ETag", `"1"`)
+				case r.Method == http.MethodPost:
+					w.WriteHeader(c.status)
+					_, _ = io.WriteString(w, c.reply)
+				case r.Method == http.MethodHead && c.stored > 0:
+					w.Header().Set("Last-Modified", time.Unix(1e9, 0).UTC().Format(http.TimeFormat))
+					w.Header().Set("Content-Length", strconv.Itoa(c.stored))
+				default:
+					w.WriteHeader(http.StatusNotFound)
+				}
+			}))
+			defer server.Close()
+			eachDriver(t, bucketAt(server), func(t *testing.T, s Store) {
+				if err := s.Put(t.Context(), NewKey(digest.Of(nil)), src, size); (err == nil) != (c.stored == size) {
+					t.Errorf("Put = %v, with %d of %d bytes stored", err, c.stored, size)
+				}
+			})
+		})
+	}
+}
+
+func TestListCutShortIsAnError(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "<ListBucketResult><IsTruncated>true</IsTruncated><Contents><Key>sha256/a</Key></Contents></ListBucketResult>")
+	}))
+	defer server.Close()
+	eachDriver(t, bucketAt(server), func(t *testing.T, s Store) {
+		var last error
+		for _, err := range s.List(t.Context()) {
+			last = err
+		}
+		if last == nil || !strings.Contains(strings.ToLower(last.Error()), "token") {
+			t.Errorf("the list ended with %v, want the missing token named", last)
+		}
+	})
 }

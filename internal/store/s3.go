@@ -132,6 +132,9 @@ func (b s3Bucket) list(ctx context.Context, prefix, token string) ([]Object, str
 	if err != nil {
 		return nil, "", err
 	}
+	if aws.ToBool(out.IsTruncated) && aws.ToString(out.NextContinuationToken) == "" {
+		return nil, "", errors.New("the server cut the list short and gave no token for the rest; it must support ListObjectsV2")
+	}
 	page := make([]Object, len(out.Contents))
 	for i, o := range out.Contents {
 		page[i] = Object{Key: Key(aws.ToString(o.Key)), Size: aws.ToInt64(o.Size), Modified: aws.ToTime(o.LastModified)}

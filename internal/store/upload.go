@@ -89,7 +89,24 @@ func uploadParts(ctx context.Context, b bucket, name, id string, src io.ReaderAt
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return b.finishUpload(ctx, name, id, etags)
+	return confirm(ctx, b, name, size, b.finishUpload(ctx, name, id, etags))
+}
+
+// confirm lets the object say whether an upload was completed, since the reply may be wrong either way. S3 sends
+// its 200 before it has an outcome, and the AWS SDK takes one that ends in mere white space for a success.
+// A completion that is sent again, its first reply being lost, can find the upload gone. No name is used twice,
+// so an object of the right size is this upload's.
+func confirm(ctx context.Context, b bucket, name string, size int64, finishErr error) error {
+	object, err := b.head(ctx, name)
+	switch {
+	case err == nil && object.Size == size:
+		return nil
+	case finishErr != nil:
+		return finishErr
+	case err != nil:
+		return fmt.Errorf("confirm the upload: %w", err)
+	}
+	return fmt.Errorf("confirm the upload: the object has %d of %d bytes", object.Size, size)
 }
 
 // abortUploads discards every unfinished upload of name.
