@@ -10,9 +10,8 @@ import (
 	"strings"
 )
 
-// RoundTrip sends a GET, following redirects and retrying as a download does. The request's
-// Authorization goes to its own URL alone. The response is a 200 or a 401, and
-// any failure, also of reading the body, is the context's own or an [*Error].
+// RoundTrip sends a GET, following redirects and retrying as a download does. The response is a 200
+// or a 401, and any failure, also of reading the body, is the context's own or an [*Error].
 func (r *Registry) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx := req.Context()
 	start, err := ParseURL(req.URL.String())
@@ -41,13 +40,12 @@ func (r *Registry) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (r *Registry) attempt(ctx context.Context, start URL, header http.Header) (*http.Response, error) {
-	redirected := false
+	authorized := true
 	resp, final, err := followHops(start, func(at URL) (*http.Response, error) {
 		header := r.headerFor(at, header)
-		if redirected {
+		if authorized = authorized && r.carries(header.Get("Authorization"), start, at); !authorized {
 			header.Del("Authorization")
 		}
-		redirected = true
 		return r.send(ctx, at, header)
 	})
 	if err != nil {
@@ -58,6 +56,13 @@ func (r *Registry) attempt(ctx context.Context, start URL, header http.Header) (
 		return nil, afterRedirect(responseError(resp), start, final)
 	}
 	return resp, nil
+}
+
+// carries reports whether an Authorization meant for start may follow it to at. Helm sends one anywhere
+// on the registry's host. So may a token, which the registry has scoped; a login stays within the repository.
+func (r *Registry) carries(authorization string, start, at URL) bool {
+	return at == start || r.inRepository(start) &&
+		(r.inRepository(at) || at.sameOrigin(start) && strings.HasPrefix(authorization, "Bearer ") && authorization != r.entry.header.Get("Authorization"))
 }
 
 // headerFor adds the origin's headers, all but its login, to those of a request that it matches.

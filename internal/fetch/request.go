@@ -84,19 +84,3 @@ func (b *watchedBody) Close() error {
 	defer b.finish()
 	return b.body.Close()
 }
-
-// meter reports the bytes read through it.
-type meter struct {
-	r           io.Reader
-	done, total int64
-	report      func(done, total int64)
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	n, err := m.r.Read(p)
-	m.done += int64(n)
-	if n > 0 {
-		m.report(m.done, m.total)
-	}
-	return n, err
-}

@@ -49,7 +49,16 @@ func resourceOf(u URL) string {
 
 // resumable reports whether a splice of two different files would be noticed: by the origin, or by the hash.
 func (t *transfer) resumable(pinned bool) bool {
-	return t != nil && t.file.Size > 0 && (pinned || t.validators != Validators{})
+	return t != nil && t.file.Size > 0 && (pinned || t.ifRange() != "")
+}
+
+// ifRange returns the validator that a range may depend on, if there is one. A weak ETag
+// warns that the bytes may vary, so it rules out the date too (RFC 9110, 13.1.5).
+func (t *transfer) ifRange() string {
+	if t.weakETag != "" {
+		return ""
+	}
+	return cmp.Or(t.validators.ETag, t.validators.LastModified)
 }
 
 // divisible reports whether t may be fetched in parts. A date, which will do for a resume, is not
@@ -85,7 +94,7 @@ func (t *transfer) ask(s span) http.Header {
 
 func (t *transfer) askRange(value string) http.Header {
 	h := http.Header{"Range": {value}}
-	if validator := cmp.Or(t.validators.ETag, t.validators.LastModified); validator != "" {
+	if validator := t.ifRange(); validator != "" {
 		h.Set("If-Range", validator)
 	}
 	return h
@@ -97,11 +106,10 @@ func (t *transfer) continuedBy(resp *http.Response, final URL, pinned bool) (tot
 	return r.total, ok && r.first == t.file.Size
 }
 
-// hasPart reports whether a 206 holds exactly s. Where no hash will check it, it must also repeat the ETag.
+// hasPart reports whether a 206 holds exactly s.
 func (t *transfer) hasPart(s span, resp *http.Response, final URL, pinned bool) bool {
 	r, ok := t.rangeIn(resp, final, pinned)
-	return ok && r.first == s.start && resp.ContentLength == s.size() &&
-		(pinned || resp.Header.Get("ETag") == t.validators.ETag)
+	return ok && r.first == s.start && resp.ContentLength == s.size()
 }
 
 // rangeIn returns the range that a 206 holds, and whether that is a range of t's file.
@@ -113,7 +121,13 @@ func (t *transfer) rangeIn(resp *http.Response, final URL, pinned bool) (content
 		(resp.ContentLength < 0 || resp.ContentLength == r.last-r.first+1) &&
 		contentEncoding(resp.Header) == t.encoding &&
 		!t.validators.contradictedBy(resp.Header) &&
-		(pinned || resourceOf(final) == t.resource) // An ETag means nothing at another address.
+		(pinned || t.vouchedBy(resp.Header, final))
+}
+
+// vouchedBy reports whether a 206 may be joined to t with no hash to check the result. It must
+// repeat t's strong ETag, and come from the same address, since an ETag means nothing at another.
+func (t *transfer) vouchedBy(h http.Header, final URL) bool {
+	return resourceOf(final) == t.resource && (t.validators.ETag == "" || h.Get("ETag") == t.validators.ETag)
 }
 
 // contentRange is a part of a file, with 0 <= first <= last < total.

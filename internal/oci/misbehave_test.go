@@ -1,11 +1,14 @@
 package oci
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -105,5 +108,96 @@ func TestTagsArePagedAndBounded(t *testing.T) {
 		})
 		_, err := newClient(t).Versions(t.Context(), endless, anyone)
 		wantError(t, err, fetch.Error{Kind: fetch.TooLarge}, cause)
+	}
+}
+
+func TestFullPageWithoutALinkIsNotTheLast(t *testing.T) {
+	for name, c := range map[string]struct {
+		count       int
+		ignoresLast bool
+	}{
+		"a part of a page more": {count: 2*tagsPerPage + 1},
+		"whole pages":           {count: tagsPerPage},
+		"last is ignored":       {count: tagsPerPage, ignoresLast: true},
+	} {
+		var tags []string
+		for i := range c.count {
+			tags = append(tags, fmt.Sprintf("1.0.%d", 10_000+i))
+		}
+		chart := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			rest := tags
+			if !c.ignoresLast {
+				rest = tags[slices.Index(tags, r.URL.Query().Get("last"))+1:]
+			}
+			_ = json.NewEncoder(w).Encode(map[string][]string{"tags": rest[:min(len(rest), tagsPerPage)]})
+		})
+		if got, err := newClient(t).Versions(t.Context(), chart, anyone); err != nil || !slices.Equal(got, tags) {
+			t.Errorf("%s: got %d of %d versions, %v", name, len(got), len(tags), err)
+		}
+	}
+}
+
+func chartManifest(archive []byte) string {
+	return fmt.Sprintf(`{"config":{"mediaType":%q},"layers":[{"mediaType":%q,"digest":"sha256:%s"}]}`, configType, archiveType, digest.Of(archive))
+}
+
+func TestChartIsFoundInAnImageIndex(t *testing.T) {
+	const image = `{"config":{"mediaType":"application/vnd.oci.image.config.v1+json"}}`
+	// indexed serves an index of members under every tag, and each member, with a suffix, under its hash.
+	indexed := func(suffix string, members ...string) (chart, index string) {
+		byHash := map[string]string{}
+		var entries []string
+		for _, member := range members {
+			hash := "sha256:" + digest.Of([]byte(member)).String()
+			byHash[hash], entries = member+suffix, append(entries, fmt.Sprintf(`{"digest":%q}`, hash))
+		}
+		index = `{"manifests":[` + strings.Join(entries, ",") + "]}"
+		return serve(t, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.WriteString(w, cmp.Or(byHash[path.Base(r.URL.Path)], index))
+		}), index
+	}
+	chart, index := indexed("", image, chartManifest(archive), image)
+	got, err := newClient(t).Resolve(t.Context(), chart, "1.0.0", anyone)
+	if err != nil || got.Archive.Digest != digest.Of(archive) || got.Manifest != digest.Of([]byte(index)) {
+		t.Errorf("Resolve = %+v, %v; want the archive, under the index's hash", got, err)
+	}
+
+	chart, _ = indexed("", image)
+	wantError(t, resolveError(t, newClient(t), chart), fetch.Error{}, "not a helm chart")
+	chart, _ = indexed("", chartManifest(archive), chartManifest(nil))
+	wantError(t, resolveError(t, newClient(t), chart), fetch.Error{}, "several charts")
+	chart, _ = indexed(" ", chartManifest(archive))
+	wantError(t, resolveError(t, newClient(t), chart), fetch.Error{}, "hash that its index names")
+	chart, _ = indexed("", slices.Repeat([]string{image}, maxIndexMembers+1)...)
+	wantError(t, resolveError(t, newClient(t), chart), fetch.Error{Kind: fetch.TooLarge}, "more manifests")
+}
+
+func TestRedirectOnTheRegistryKeepsOnlyWhatBelongsThere(t *testing.T) {
+	for _, c := range []struct {
+		scheme, target string
+		kept           bool
+	}{
+		{"Basic", "/v2/web/manifests/moved", true},
+		{"Basic", "/v2/other/manifests/moved", false},
+		{"Bearer", "/v2/web/manifests/moved", true},
+		{"Bearer", "/storage/moved", true},
+	} {
+		chart := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			authorized := strings.HasPrefix(r.Header.Get("Authorization"), c.scheme)
+			switch {
+			case r.URL.Path == "/token":
+				fmt.Fprint(w, `{"token":"scoped"}`)
+			case r.URL.Path == c.target:
+				if authorized != c.kept {
+					t.Errorf("%+v: the target was authorized: %t", c, authorized)
+				}
+				fmt.Fprint(w, chartManifest(archive))
+			case authorized:
+				http.Redirect(w, r, c.target, http.StatusTemporaryRedirect)
+			default:
+				challenge(w, fmt.Sprintf(`%s realm="http://%s/token"`, c.scheme, r.Host))
+			}
+		})
+		must(t, resolveError(t, newClient(t, login(chart, password, "")), chart))
 	}
 }

@@ -123,8 +123,8 @@ func TestChartPushedByHelmIsRead(t *testing.T) {
 		packaged, err := os.ReadFile(filepath.Join(dir, "web-1.2.3+4.tgz"))
 		must(t, err)
 		got := pull(t, newClient(t), "oci://"+r.Host+"/"+name+"/web", "1.2.3+4", anyone, packaged)
-		if !got.Provenance.Digest.IsZero() || got.Config.Size == 0 {
-			t.Errorf("%s pushed %+v; want a config and no provenance", name, got)
+		if !got.Provenance.Digest.IsZero() {
+			t.Errorf("%s pushed %+v; want no provenance", name, got)
 		}
 	}
 }

@@ -31,23 +31,41 @@ func (c *Client) Versions(ctx context.Context, chart string, by fetch.Spender) (
 		TagListPageSize: tagsPerPage,
 		TagListMaxPages: maxPages,
 	}
-	var versions []string
-	err = lister.Tags(ctx, "", func(tags []string) error {
-		if len(versions)+len(tags) > maxTags {
-			return tooLargef("the chart has more tags than the limit of %d", maxTags)
-		}
-		for _, tag := range tags {
-			if checkTag(tag) == nil {
-				versions = append(versions, versionOf(tag))
-			}
-		}
-		return nil
-	})
+	list := tagList{seen: map[string]bool{}}
+	err = lister.Tags(ctx, "", list.add)
+	// A registry need not send a Link, so a full page without one may have another after it.
+	for err == nil && list.after != "" {
+		err = lister.Tags(ctx, list.after, list.add)
+	}
 	switch {
 	case errors.Is(err, errdef.ErrTooManyPages):
 		return nil, tooLargef("the chart's tags fill more pages than the limit of %d", maxPages)
 	case err != nil:
 		return nil, missing(explain(ctx, err), "chart "+repo.ref.Repository)
 	}
-	return versions, nil
+	return list.versions, nil
+}
+
+// tagList gathers the pages of a listing.
+type tagList struct {
+	versions []string
+	seen     map[string]bool
+	count    int    // of all tags, repeats included
+	after    string // the last tag of the last page, if that was full and the tag new
+}
+
+func (l *tagList) add(page []string) error {
+	if l.count += len(page); l.count > maxTags {
+		return tooLargef("the chart has more tags than the limit of %d", maxTags)
+	}
+	if l.after = ""; len(page) == tagsPerPage && !l.seen[page[len(page)-1]] {
+		l.after = page[len(page)-1]
+	}
+	for _, tag := range page {
+		if !l.seen[tag] && checkTag(tag) == nil {
+			l.versions = append(l.versions, versionOf(tag))
+		}
+		l.seen[tag] = true
+	}
+	return nil
 }
