@@ -51,10 +51,7 @@ func (s *Service) getBlob(w http.ResponseWriter, r *http.Request) error {
 // sendBlob answers GET or HEAD with a blob, as an attachment.
 func (s *Service) sendBlob(w http.ResponseWriter, r *http.Request, d digest.Digest, filename string) error {
 	etag := `"` + d.String() + `"`
-	if strings.Contains(r.Header.Get("Range"), ",") {
-		// A server may ignore Range. Each of many small ranges would cost a request to the store.
-		r.Header.Del("Range")
-	}
+	dropUnservedRange(r, etag)
 	content, err := s.openBlob(r, d, etag)
 	if errors.Is(err, cache.ErrNotHeld) {
 		if err = s.awaitRepair(r, d); err == nil {
@@ -69,18 +66,19 @@ func (s *Service) sendBlob(w http.ResponseWriter, r *http.Request, d digest.Dige
 	}
 	defer content.Close()
 
+	if err := checkIfMatch(r, etag); err != nil {
+		return err
+	}
 	h := w.Header()
-	h.Set("ETag", etag)
 	h.Set("Content-Type", "application/octet-stream")
 	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": cmp.Or(fetch.CleanFilename(filename), d.String())}))
 	h.Set("Cache-Control", "no-cache, no-transform")
-	body := &blobBody{ResponseWriter: w}
-	http.ServeContent(body, r, "", time.Time{}, content)
-	s.metrics.ServedBytes.Add(body.sent)
-	if errors.Is(body.err, cache.ErrNotHeld) {
+	sent, err := sendContent(w, r, etag, content)
+	s.metrics.ServedBytes.Add(sent)
+	if errors.Is(err, cache.ErrNotHeld) {
 		s.cache.Heal(context.WithoutCancel(r.Context()), d) // for the client's next try
 	}
-	return body.err
+	return err
 }
 
 // repairPatience is how long a download waits for its blob to be repaired. A Fleet server waits 60 s.
@@ -103,7 +101,7 @@ func (s *Service) awaitRepair(r *http.Request, d digest.Digest) error {
 // openBlob does no more than the request needs: a reply with no body reads nothing.
 func (s *Service) openBlob(r *http.Request, d digest.Digest, etag string) (io.ReadSeekCloser, error) {
 	switch {
-	case r.Method == http.MethodHead || r.Header.Get("If-None-Match") == etag:
+	case r.Method == http.MethodHead || isUnchanged(r, etag):
 		b, err := s.cache.Stat(r.Context(), d)
 		return sizeOnly{io.NewSectionReader(strings.NewReader(""), 0, b.Size)}, err
 	case r.Header.Get("Range") != "":
@@ -117,15 +115,3 @@ func (s *Service) openBlob(r *http.Request, d digest.Digest, etag string) (io.Re
 type sizeOnly struct{ *io.SectionReader }
 
 func (sizeOnly) Close() error { return nil }
-
-// blobBody catches the error of copying a body, which [http.ServeContent] drops.
-type blobBody struct {
-	http.ResponseWriter
-	sent int64
-	err  error
-}
-
-func (b *blobBody) ReadFrom(r io.Reader) (int64, error) {
-	b.sent, b.err = io.Copy(b.ResponseWriter, r)
-	return b.sent, b.err
-}

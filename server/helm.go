@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
@@ -68,20 +67,26 @@ var acceptsGzip = regexp.MustCompile(`(?i)(^|,)\s*gzip\s*(;\s*q=(1|0\.\d*[1-9])[
 
 // sendIndex compresses only on request: helm asks for no encoding, and cannot read one.
 func sendIndex(w http.ResponseWriter, r *http.Request, document *helm.Document) error {
-	h, body, tag := w.Header(), document.JSON, document.Digest.String()
-	if acceptsGzip.MatchString(r.Header.Get("Accept-Encoding")) {
-		body, tag = document.Gzipped(), tag+"-gzip"
+	h, body, etag := w.Header(), document.JSON, `"`+document.Digest.String()+`"`
+	h.Set("Vary", "Accept-Encoding")
+	gzipped := acceptsGzip.MatchString(strings.Join(r.Header.Values("Accept-Encoding"), ","))
+	if gzipped {
+		etag = `"` + document.Digest.String() + `-gzip"`
+	}
+	if err := checkIfMatch(r, etag); err != nil {
+		return err
+	}
+	dropUnservedRange(r, etag)
+	if gzipped {
+		body = document.Gzipped()
 		h.Set("Content-Encoding", "gzip")
 		h.Set("Content-Length", strconv.Itoa(len(body)))
 		r.Header.Del("Range")
 	}
 	h.Set("Content-Type", "application/json")
 	h.Set("Cache-Control", "no-cache")
-	h.Set("Vary", "Accept-Encoding")
-	h.Set("ETag", `"`+tag+`"`)
-	sent := &blobBody{ResponseWriter: w}
-	http.ServeContent(sent, r, "", time.Time{}, bytes.NewReader(body))
-	return sent.err
+	_, err := sendContent(w, r, etag, bytes.NewReader(body))
+	return err
 }
 
 // chartParams reads the end of a chart's path.
