@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/larder-cache/larder/api"
@@ -31,10 +32,12 @@ func (r *resolution) openProject(ctx context.Context, w want, page digest.Digest
 	return p, err
 }
 
-// versions leaves out what is yanked, unless it is asked for exactly. One that is locked is added by the caller.
+// versions leaves out what is yanked, unless it is asked for exactly and nothing else will do: ==1.0 also
+// allows 1.0+cpu. One that is locked is added by the caller.
 func (p *project) versions() (versions []string) {
+	needsYanked := p.want.exact && !slices.ContainsFunc(p.releases, func(r pypi.Release) bool { return !r.Yanked && p.want.allows(r.Version) })
 	for _, release := range p.releases {
-		if !release.Yanked || p.want.exact {
+		if !release.Yanked || needsYanked {
 			versions = append(versions, release.Version)
 		}
 	}
@@ -61,11 +64,16 @@ func (p *project) requires(ctx context.Context, e Entry) ([]resolve.Requirement,
 		return nil, nil // There is nothing else to require.
 	}
 	a := p.want.as(e)
+	release := p.byVersion[e.Version]
+	name := release.Filename               // In JSON, a file's address need not end in its name.
+	if withoutUser(release.URL) != e.URL { // Another file of this version is locked.
+		release = pypi.Release{}
+		name, _ = url.PathUnescape(baseOf(e.URL))
+	}
 	parse := func(file *io.SectionReader) ([]pypi.Requirement, error) {
-		name, _ := url.PathUnescape(baseOf(e.URL))
 		return pypi.ReadArchive(name, file, file.Size())
 	}
-	if release := p.byVersion[e.Version]; release.MetadataURL != "" && withoutUser(release.URL) == e.URL {
+	if release.MetadataURL != "" {
 		a = api.Artifact{URL: withUserOf(p.want.Index, release.MetadataURL), SHA256: release.MetadataSHA256}
 		parse = func(text *io.SectionReader) ([]pypi.Requirement, error) { return pypi.ReadMetadata(text) }
 	}

@@ -38,6 +38,13 @@ func TestEachVersionGetsItsBestFile(t *testing.T) {
 			{Version: "1.10.0", Filename: wheel, URL: dir + wheel + "?x=1&y=2", MetadataURL: dir + wheel + ".metadata?x=1&y=2"},
 			{Version: "1.9", Filename: "a-b-1.9.tar.gz", URL: dir + "a-b-1.9.tar.gz"},
 		},
+		`<meta name="pypi:repository-version" content="1.4">`: {},
+		`<a href="a_b-1-py38-none-any.whl"><a href="a_b-2-py314-none-any.whl">`: {
+			{Version: "1", Filename: "a_b-1-py38-none-any.whl", URL: pageAddress + "a_b-1-py38-none-any.whl"},
+		},
+		`{"files":[{"filename":"a_b-1.zip","url":"x","core-metadata":false,"dist-info-metadata":true}]}`: {
+			{Version: "1", Filename: "a_b-1.zip", URL: pageAddress + "x"},
+		},
 		jsonPage: {{Version: "1", Filename: "a_b-1.tar.gz", URL: pageAddress + "x", Yanked: true, YankReason: "bad", MetadataURL: pageAddress + "x.metadata"}},
 	} {
 		got, err := ReadPage(strings.NewReader(page), pageAddress, "A_B")
@@ -55,8 +62,9 @@ func TestBadPageNamesItsCause(t *testing.T) {
 		`{"error":"denied"}`:             `no "files"`,
 		`{"files":[`:                     "JSON",
 		`{"meta":{"api-version":"2.0"}}`: "API version",
-		`<a href="ftp://h/a_b-1.zip">`:   "not an http",
-		`<a href="a_b-1.zip#sha256=0">`:  "a_b-1.zip",
+		`<meta name="pypi:repository-version" content="2.0"><a href="a_b-1.zip">`: "API version",
+		`<a href="ftp://h/a_b-1.zip">`:                                            "not an http",
+		`<a href="a_b-1.zip#sha256=0">`:                                           "a_b-1.zip",
 	} {
 		if _, err := ReadPage(strings.NewReader(page), pageAddress, "a-b"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: error %v, want %q", page, err, want)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -82,6 +83,9 @@ func cutProject(filename, project string) (rest string, ok bool) {
 	return rest, ok && Normalize(filename[:end]) == project
 }
 
+// pythonTag matches the tags of the pure wheels that CPython 3.13, for which markers are evaluated too, can install.
+var pythonTag = regexp.MustCompile(`^(py3(\d|1[0-3])?|cp313)$`)
+
 // describe reads a file's name from the version on.
 func describe(rest string) (k kind, version, build string) {
 	if version, ok := strings.CutSuffix(rest, ".tar.gz"); ok {
@@ -92,7 +96,7 @@ func describe(rest string) (k kind, version, build string) {
 	}
 	stem, ok := strings.CutSuffix(rest, "-none-any.whl")
 	parts := strings.Split(stem, "-")
-	if !ok || len(parts) < 2 || len(parts) > 3 || !slices.Contains(strings.Split(parts[len(parts)-1], "."), "py3") {
+	if !ok || len(parts) < 2 || len(parts) > 3 || !slices.ContainsFunc(strings.Split(parts[len(parts)-1], "."), pythonTag.MatchString) {
 		return unusable, "", ""
 	}
 	if len(parts) == 3 {
