@@ -24,6 +24,14 @@ type Version struct {
 	details string // the other fields, as a JSON object that helm accepts; or empty
 }
 
+// ArchiveDigest returns the Digest, unless it may be that of a registry's manifest rather than of the archive.
+func (v Version) ArchiveDigest() digest.Digest {
+	if IsOCI(v.URL) {
+		return digest.Digest{}
+	}
+	return v.Digest
+}
+
 // versionSize is what a Version takes besides its text, with a little for rounding by the allocator.
 const versionSize = 160
 

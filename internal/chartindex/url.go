@@ -82,3 +82,6 @@ func parseURL(text string) (*url.URL, error) { return url.Parse(escapeSpaces(tex
 func escapeSpaces(text string) string {
 	return strings.ReplaceAll(strings.TrimSpace(text), " ", "%20")
 }
+
+// IsOCI reports whether a URL, of a repository or of a chart, points into a registry.
+func IsOCI(url string) bool { return strings.HasPrefix(url, "oci://") }

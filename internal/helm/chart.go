@@ -37,7 +37,7 @@ func (s *Session) chart(ctx context.Context, ref Ref, pin digest.Digest, watch f
 	case outcome.Decided():
 	case unlisted != nil:
 		return outcome, unlisted
-	case isOCI(entry.URL):
+	case chartindex.IsOCI(entry.URL):
 		outcome, err = s.fromRegistry(ctx, ref, entry, want, watch)
 		if err != nil && want == entry.Digest {
 			outcome, err = s.lastReleased(ctx, known, err)
@@ -127,7 +127,7 @@ func (s *Session) Provenance(ctx context.Context, ref Ref) (digest.Digest, error
 		return digest.Digest{}, err
 	}
 	a := cache.Artifact{Policy: s.policy}
-	if isOCI(entry.URL) {
+	if chartindex.IsOCI(entry.URL) {
 		chart, err := s.resolve(ctx, ref, entry)
 		if err != nil {
 			return digest.Digest{}, err

@@ -5,9 +5,6 @@ import (
 	"compress/gzip"
 	"context"
 	"fmt"
-	"net/url"
-	"path"
-	"strings"
 	"sync"
 
 	"github.com/maypok86/otter/v2"
@@ -15,7 +12,6 @@ import (
 	"github.com/larder-cache/larder/api/digest"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/chartindex"
-	"github.com/larder-cache/larder/internal/fetch"
 )
 
 // A Document is an index as helm is served it. Its URLs are relative, so it suits every alias and every replica.
@@ -42,39 +38,6 @@ func newDocument(versions []chartindex.Version) (*Document, error) {
 		return zipped.Bytes()
 	})
 	return d, nil
-}
-
-// chartPath is where a mirror serves a version. It has the digest, since helm 4 files whatever it downloads under
-// the digest that its copy of the index claims, however old that copy is. It keeps the origin's file name, which
-// a provenance file signs.
-func chartPath(v chartindex.Version) string {
-	version := v.Version
-	if !v.Digest.IsZero() {
-		version += "@" + v.Digest.String()
-	}
-	name, _, _ := strings.Cut(v.URL, "?")
-	name, err := url.PathUnescape(path.Base(name))
-	if name = fetch.CleanFilename(name); err != nil || !strings.HasSuffix(name, ".tgz") {
-		name = Ref{Chart: v.Chart, Version: v.Version}.Filename()
-	}
-	return "charts/" + url.PathEscape(v.Chart) + "/" + url.PathEscape(version) + "/" + url.PathEscape(name)
-}
-
-// ParseVersionSegment reads the part of a chart's path that has its version and, perhaps, its digest.
-func ParseVersionSegment(segment string) (version string, d digest.Digest, err error) {
-	version, hash, pinned := strings.Cut(segment, "@")
-	if err = CheckVersion(version); err == nil && pinned {
-		d, err = digest.Parse(hash)
-	}
-	return version, d, err
-}
-
-// trueDigest returns an entry's digest, unless it may be that of a registry's manifest rather than of the archive.
-func trueDigest(v chartindex.Version) digest.Digest {
-	if isOCI(v.URL) {
-		return digest.Digest{}
-	}
-	return v.Digest
 }
 
 // Document returns a repository's index, in which the versions that sets hold stay as they were.
@@ -116,7 +79,7 @@ func departures(index *chartindex.Index, known []catalog.KnownRelease) []catalog
 		var listed digest.Digest
 		if index != nil {
 			entry, _ := index.Find(r.Chart, r.Version)
-			listed = trueDigest(entry)
+			listed = entry.ArchiveDigest()
 		}
 		if r.Digest = standing(releases, listed); r.Digest.IsZero() && index == nil {
 			r.Digest = releases[len(releases)-1].Digest
@@ -146,7 +109,7 @@ func (m *Mirror) merge(ctx context.Context, index *chartindex.Index, kept []cata
 	}
 	for _, chart := range index.Charts() {
 		for _, v := range index.Versions(chart) {
-			if v.Digest = trueDigest(v); !replaced[[2]string{chart, v.Version}] {
+			if v.Digest = v.ArchiveDigest(); !replaced[[2]string{chart, v.Version}] {
 				versions = append(versions, v)
 			}
 		}

@@ -20,7 +20,7 @@ type lookup func(r catalog.Release) (now digest.Digest, listed bool, err error)
 func listedIn(index *chartindex.Index) lookup {
 	return func(r catalog.Release) (digest.Digest, bool, error) {
 		entry, ok := index.Find(r.Chart, r.Version)
-		return trueDigest(entry), ok, nil
+		return entry.ArchiveDigest(), ok, nil
 	}
 }
 

@@ -71,6 +71,25 @@ func New(config Config) *Mirror {
 // Close stops the refreshes under way.
 func (m *Mirror) Close() { m.cancel() }
 
+// get has the cache see to one artifact. Its failure is the error. watch, if not nil, is shown the download.
+func (m *Mirror) get(ctx context.Context, a cache.Artifact, watch func(*cache.Download)) (cache.Outcome, error) {
+	outcome := m.Cache.Hits(ctx, []cache.Artifact{a})[0]
+	if !outcome.Decided() {
+		download := m.Cache.Fetch(a)
+		if watch != nil {
+			watch(download)
+		}
+		var err error
+		if outcome, err = download.Wait(ctx); err != nil {
+			return outcome, err
+		}
+	}
+	if outcome.Failure != nil {
+		return outcome, outcome.Failure
+	}
+	return outcome, nil
+}
+
 func notFound(message string) *api.Failure {
 	return &api.Failure{Code: api.CodeNotFound, Message: message}
 }

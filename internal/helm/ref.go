@@ -48,9 +48,7 @@ func ParseRepo(text string) (Repo, error) {
 func RepoOf(row catalog.Repo) Repo { return Repo{ID: row.ID, URL: row.URL} }
 
 // IsRegistry reports whether r is in an OCI registry, and so has no index.
-func (r Repo) IsRegistry() bool { return isOCI(r.URL) }
-
-func isOCI(url string) bool { return strings.HasPrefix(url, "oci://") }
+func (r Repo) IsRegistry() bool { return chartindex.IsOCI(r.URL) }
 
 // HasUserInfo reports whether r came with a user name or a password.
 func (r Repo) HasUserInfo() bool { return r.userInfo != "" }

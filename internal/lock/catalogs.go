@@ -21,7 +21,7 @@ func (r *resolution) openCatalogs(ctx context.Context) error {
 		if w.Package != "" {
 			a.URL, _ = pypi.PageURL(w.Index, w.Package) // wantsOf has checked it.
 			a.Accept = pypi.Accept
-		} else if w.Chart == "" || isOCI(w.identity.Repo) {
+		} else if w.Chart == "" || chartindex.IsOCI(w.identity.Repo) {
 			continue
 		}
 		asked[i] = len(askers)
@@ -39,7 +39,7 @@ func (r *resolution) openCatalogs(ctx context.Context) error {
 		case w.Package != "":
 			page := results[asked[i]]
 			r.catalogs[i], err = r.openProject(ctx, w, page.SHA256, cmp.Or(page.Location, withoutUser(req.Artifacts[asked[i]].URL)))
-		case w.Chart != "" && isOCI(w.identity.Repo):
+		case w.Chart != "" && chartindex.IsOCI(w.identity.Repo):
 			r.catalogs[i], err = r.openRegistry(ctx, w)
 		case w.Chart != "":
 			d := results[asked[i]].SHA256

@@ -40,9 +40,7 @@ func (c *indexedChart) entry(_ context.Context, version string) (Entry, bool, er
 	if err != nil {
 		return e, true, couldNotCheck(c.want, err)
 	}
-	if e.Version, e.URL = version, withoutUser(url); !isOCI(url) { // There the digest may be the manifest's.
-		e.SHA256 = v.Digest
-	}
+	e.Version, e.URL, e.SHA256 = version, withoutUser(url), v.ArchiveDigest()
 	return e, true, nil
 }
 

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
-	"strings"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/api/digest"
@@ -115,10 +113,3 @@ func fetchAndRead[T any](ctx context.Context, r *resolution, w want, a api.Artif
 	}
 	return read(ctx, r, w, result.SHA256, parse)
 }
-
-func baseOf(url string) string {
-	url, _, _ = strings.Cut(url, "?")
-	return path.Base(url)
-}
-
-func isOCI(url string) bool { return strings.HasPrefix(url, "oci://") }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -97,51 +96,4 @@ func plainName(a api.Artifact) string {
 		return a.SHA256.String()
 	}
 	return cmp.Or(strings.Trim(path.Base(u.Path), "/."), u.Host)
-}
-
-var userInfo = regexp.MustCompile(`^(\w+://)[^/?#]*@`)
-
-// withoutUser returns a URL fit to be committed.
-func withoutUser(text string) string { return userInfo.ReplaceAllString(text, "$1") }
-
-// withUserOf gives a URL the user info of another, if both have one scheme, host and port.
-func withUserOf(from, text string) string {
-	f, err := url.Parse(from)
-	u, err2 := url.Parse(text)
-	if err != nil || err2 != nil || f.User == nil || u.User != nil || f.Scheme != u.Scheme || !strings.EqualFold(f.Host, u.Host) {
-		return text
-	}
-	return strings.Replace(text, "://", "://"+f.User.String()+"@", 1)
-}
-
-var (
-	branch     = regexp.MustCompile(`^v?\d+(\.\d+)?$`)
-	oneVersion = regexp.MustCompile(`^(=+\s*v?\d+(\.\d+){0,2}|v?\d+\.\d+\.\d+)([-+][\w.+-]+)?$`)
-)
-
-// chartConstraint reads a chart's version: a branch, an exact version or one of helm's ranges.
-func chartConstraint(text string) (allows func(string) bool, exact bool, err error) {
-	if oneVersion.MatchString(text) {
-		wanted, err := semver.NewVersion(strings.TrimLeft(text, "= "))
-		return func(version string) bool {
-			v, err := semver.NewVersion(version)
-			return err == nil && v.Equal(wanted) && (wanted.Metadata() == "" || v.Metadata() == wanted.Metadata())
-		}, true, err
-	}
-	if branch.MatchString(text) {
-		text += ".x"
-	}
-	allows, err = semverRange(cmp.Or(text, "*"))
-	if err != nil {
-		err = fmt.Errorf("%q is not a branch (18.1), an exact version (18.1.0) or a range (>=18 <20)", text)
-	}
-	return allows, false, err
-}
-
-func semverRange(text string) (func(string) bool, error) {
-	constraint, err := semver.NewConstraint(text)
-	return func(version string) bool {
-		v, parseErr := semver.NewVersion(version)
-		return err == nil && parseErr == nil && constraint.Check(v)
-	}, err
 }

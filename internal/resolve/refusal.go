@@ -8,11 +8,8 @@ import (
 
 // A Refusal is the error when no versions fit.
 type Refusal struct {
-	Artifact   string
-	Version    string // the one that was tried, if any
-	Constraint string // such as "pulpcore >=3.1", or the manifest's "3.0"
-	ImposedBy  string // such as "pulp-rpm 0.2.0", "the manifest" or "the lock"
-	// Reason is a sentence, without a full stop, that names all of the above.
+	Artifact string
+	// Reason is a sentence, without a full stop, that names the artifact, the constraint and who imposes it.
 	Reason string
 	// Nearest is a sentence with a change that has been shown to work, or ""
 	// if a short search found none.
@@ -78,13 +75,7 @@ func (c *cause) refusal() *Refusal {
 	if c.version == "" {
 		return noCandidate(c.from)
 	}
-	return &Refusal{
-		Artifact:   c.from.Name,
-		Version:    c.version,
-		Constraint: c.constraint(),
-		ImposedBy:  c.release().String(),
-		Reason:     c.demand() + ", " + c.obstacle(),
-	}
+	return &Refusal{Artifact: c.from.Name, Reason: c.demand() + ", " + c.obstacle()}
 }
 
 func (c *cause) release() release { return release{c.from.Name, c.version} }
@@ -126,14 +117,13 @@ func asked(p Package) string {
 }
 
 func noCandidate(p Package) *Refusal {
-	r := &Refusal{Artifact: p.Name, Version: p.Locked, Constraint: p.Wanted.Text, ImposedBy: "the manifest"}
+	r := &Refusal{Artifact: p.Name}
 	switch {
 	case p.Locked == "":
 		r.Reason = fmt.Sprintf("the manifest asks for %s, but there is no such version", asked(p))
 	case slices.Contains(p.Versions, p.Locked):
 		r.Reason = fmt.Sprintf("the manifest asks for %s, but it is locked at %s", asked(p), p.Locked)
 	default:
-		r.Constraint, r.ImposedBy = p.Locked, "the lock"
 		r.Reason = fmt.Sprintf("the lock holds %s at %s, but there is no such version", p.Name, p.Locked)
 	}
 	return r

@@ -49,24 +49,24 @@ func TestCoreIsChosenFirstAndRefusalsSayWhatWouldFit(t *testing.T) {
 		want     Refusal
 	}{
 		"new plugin": {[]Package{core, file, rpm},
-			Refusal{"pulp-rpm", "0.2.0", "pulpcore >=3.1", "pulp-rpm 0.2.0", tooOld, repin}},
+			Refusal{"pulp-rpm", tooOld, repin}},
 		"new plugin beside a lock": {[]Package{locked(core, "3.0.10"), locked(file, "0.1.3"), rpm},
-			Refusal{"pulp-rpm", "0.2.0", "pulpcore >=3.1", "pulp-rpm 0.2.0", tooOld,
+			Refusal{"pulp-rpm", tooOld,
 				repin + " and add --upgrade pulp-file --upgrade pulpcore"}},
 		"core upgrade": {[]Package{anyCore, locked(file, "0.1.3")},
-			Refusal{"pulp-file", "0.1.3", "pulpcore >=3.0,<3.1", "pulp-file 0.1.3",
+			Refusal{"pulp-file",
 				"pulp-file 0.1.3 requires pulpcore >=3.0,<3.1, but the core pulpcore is 3.1.0",
 				"pulp-file is locked at 0.1.3; 0.2.0 would fit: add --upgrade pulp-file"}},
 		"lock outside the branch": {[]Package{locked(core, "3.1.0")},
-			Refusal{"pulpcore", "3.1.0", "3.0", "the manifest",
+			Refusal{"pulpcore",
 				`the manifest asks for pulpcore "3.0", but it is locked at 3.1.0`,
 				"pulpcore is locked at 3.1.0; 3.0.10 would fit: add --upgrade pulpcore"}},
 		"old cluster": {[]Package{requiring("web", oneOf("Kubernetes", ">=1.34", "1.34"), "2.0")},
-			Refusal{"web", "2.0", "Kubernetes >=1.34", "web 2.0", "web 2.0 requires Kubernetes >=1.34, but Kubernetes is 1.33", ""}},
+			Refusal{"web", "web 2.0 requires Kubernetes >=1.34, but Kubernetes is 1.33", ""}},
 		"rivals": {[]Package{
 			requiring("a", oneOf("c", "<2", "1"), "1"), requiring("b", oneOf("c", ">=2", "2"), "1"),
 			{Name: "c", ID: "c", Versions: []string{"2", "1"}}},
-			Refusal{"a", "1", "c <2", "a 1", "a 1 requires c <2, which cannot be met while b 1 requires c >=2", ""}},
+			Refusal{"a", "a 1 requires c <2, which cannot be met while b 1 requires c >=2", ""}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := Solve(t.Context(), Problem{c.packages, map[string]string{"Kubernetes": "1.33"}})
