@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"strings"
 	"sync"
 	"time"
 
@@ -206,8 +205,7 @@ func (r *run) finish(ctx context.Context, atBest catalog.BatchStatus) error {
 			record.Fetched++
 		case api.ResultFailed:
 			if record.Failures++; record.Failures == 1 {
-				// An origin's own words are in the message, and Postgres takes only text.
-				record.Status, record.Cause = catalog.Failed, strings.ToValidUTF8(strings.ReplaceAll(a.Name+": "+a.Error.Message, "\x00", ""), "?")
+				record.Status, record.Cause = catalog.Failed, a.Name+": "+a.Error.Message
 			}
 		}
 	}

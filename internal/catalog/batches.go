@@ -135,7 +135,7 @@ func (c *Catalog) Finish(ctx context.Context, lease Lease, b Batch, entries []En
 		return tx.exec(ctx, `
 			UPDATE batches SET status = $2, revision = $3, moved = $4, superseded = $5, report = $6, request = NULL, finished_at = {now},
 				fetched_count = $7, failed_count = $8, cause = $9
-			WHERE id = $1`, b.ID, string(done.Status), done.Revision, done.Changed, done.Superseded, b.Report, b.Fetched, b.Failures, b.Cause)
+			WHERE id = $1`, b.ID, string(done.Status), done.Revision, done.Changed, done.Superseded, b.Report, b.Fetched, b.Failures, prose(b.Cause))
 	})
 	return done, err
 }

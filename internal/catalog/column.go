@@ -4,6 +4,7 @@ import (
 	"database/sql/driver"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/larder-cache/larder/api/digest"
@@ -31,6 +32,18 @@ func optional(d digest.Digest) string {
 		return ""
 	}
 	return d.String()
+}
+
+// maxProse bounds a message in a row that lists show. The failure of a URL and ten mirrors can run to 100 kB.
+const maxProse = 2000
+
+// prose makes a message, which may quote an origin, fit for a column: Postgres takes only UTF-8 with no NUL.
+func prose(message string) string {
+	message = strings.ToValidUTF8(strings.ReplaceAll(message, "\x00", ""), "?")
+	if len(message) > maxProse {
+		return strings.ToValidUTF8(message[:maxProse], "") + "…"
+	}
+	return message
 }
 
 // instant scans a column of milliseconds since 1970. Zero gives the zero time.

@@ -75,7 +75,7 @@ func recordDrift(ctx context.Context, s session, d Drift, repoURL string, next t
 			since = CASE WHEN drift.state = excluded.state THEN drift.since ELSE excluded.since END,
 			state = excluded.state, actual = excluded.actual, detail = excluded.detail,
 			checked_at = excluded.checked_at, due_at = excluded.due_at`,
-		d.Digest.String(), SourceKey(d.URL), d.URL, string(d.State), optional(d.Actual), d.Detail, next.Milliseconds(), repoURL)
+		d.Digest.String(), SourceKey(d.URL), d.URL, string(d.State), optional(d.Actual), prose(d.Detail), next.Milliseconds(), repoURL)
 }
 
 // RecordSource notes that a source has served b, outside any miss.

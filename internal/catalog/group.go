@@ -3,6 +3,8 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
+	"time"
 )
 
 // A group lets small transactions on SQLite share one commit, and so one fsync. Whoever finds no leader leads:
@@ -33,11 +35,15 @@ func (c *Catalog) together(ctx context.Context, work func(context.Context, sessi
 		return failed(err)
 	}
 	m := &member{work: work, done: make(chan struct{})}
+	// Each leader may wait out a locked database, so the queue needs a deadline of its own.
+	giveUp := time.NewTimer(statementTimeout)
+	defer giveUp.Stop()
 	select {
 	case c.group.leader <- struct{}{}:
-		c.lead(context.WithoutCancel(ctx), m)
-		<-c.group.leader
+		c.lead(ctx, m)
 	case c.group.waiting <- m:
+	case <-giveUp.C:
+		return failed(errBusy)
 	case <-ctx.Done():
 		return failed(ctx.Err())
 	}
@@ -45,11 +51,32 @@ func (c *Catalog) together(ctx context.Context, work func(context.Context, sessi
 	return m.err
 }
 
-func (c *Catalog) lead(ctx context.Context, first *member) {
-	members := []*member{first}
-	err := c.transactOnce(ctx, func(tx session) error {
+var (
+	errBusy      = errors.New("the database stayed locked")
+	errAbandoned = errors.New("a shared transaction was abandoned")
+)
+
+// lead runs a group, and passes the lead on however that ends. Its caller may leave until the transaction has begun.
+func (c *Catalog) lead(caller context.Context, first *member) {
+	members, err := []*member{first}, failed(errAbandoned) // That stands only after a panic.
+	defer func() {
+		for _, m := range members {
+			m.err = cmp.Or(err, m.err) // A refusal may rest on another member's work, which is now undone.
+			close(m.done)
+		}
+		<-c.group.leader
+	}()
+	shared := context.WithoutCancel(caller)
+	ctx, cancel := context.WithCancel(shared)
+	defer cancel()
+	stay := context.AfterFunc(caller, cancel)
+	defer stay()
+	err = c.transactOnce(ctx, func(tx session) error {
+		if !stay() {
+			return failed(caller.Err())
+		}
 		for i := 0; i < len(members); i++ {
-			if err := members[i].run(ctx, tx); err != nil {
+			if err := members[i].run(shared, tx); err != nil {
 				return err
 			}
 			if len(members) < maxGroup {
@@ -62,10 +89,6 @@ func (c *Catalog) lead(ctx context.Context, first *member) {
 		}
 		return nil
 	})
-	for _, m := range members {
-		m.err = cmp.Or(err, m.err) // A refusal may rest on another member's work, which is now undone.
-		close(m.done)
-	}
 }
 
 // run undoes the member's work if that fails. It returns an error only if the whole transaction is lost.

@@ -59,9 +59,10 @@ func (c *Catalog) transactOnce(ctx context.Context, f func(tx session) error) er
 	return failed(tx.Commit())
 }
 
-// limit gives a statement its deadline. SQLite cannot go silent, and would start a goroutine to watch for one.
+// limit gives a statement its deadline. SQLite would start a goroutine to watch for one, and needs it only
+// in the queue for its writer: a read waits for nobody, and a transaction has a deadline of its own.
 func (s session) limit(ctx context.Context) (context.Context, context.CancelFunc) {
-	if s.catalog.dialect == sqlite {
+	if s.catalog.dialect == sqlite && s.db != s.catalog.writers {
 		return ctx, func() {}
 	}
 	return context.WithTimeout(ctx, statementTimeout)

@@ -72,7 +72,7 @@ func (c *Catalog) RecordIndex(ctx context.Context, id, url string, index digest.
 
 // RecordIndexError notes why a known repository gave no index. Its last good one stays.
 func (c *Catalog) RecordIndexError(ctx context.Context, id, message string) error {
-	return c.write().exec(ctx, `UPDATE repos SET error = $2, asked_at = {now} WHERE id = $1`, id, message)
+	return c.write().exec(ctx, `UPDATE repos SET error = $2, asked_at = {now} WHERE id = $1`, id, prose(message))
 }
 
 // AddAlias gives a repository an alias, unless it is taken, and returns the id of the repository that has it.
