@@ -18,6 +18,7 @@ import (
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/diskcache"
 	"github.com/larder-cache/larder/internal/fetch"
+	"github.com/larder-cache/larder/internal/filestamp"
 	"github.com/larder-cache/larder/internal/metrics"
 	"github.com/larder-cache/larder/internal/store"
 )
@@ -50,9 +51,9 @@ type Cache struct {
 
 	copies    *diskcache.Cache // nil if there is no disk cache
 	slots     *slots
-	confirmed *otter.Cache[store.Key, struct{}] // remote objects lately seen at the right size
-	sound     *otter.Cache[store.Key, struct{}] // remote objects lately hashed
-	stamps    *otter.Cache[store.Key, stamp]    // local files as they stood when hashed
+	confirmed *otter.Cache[store.Key, struct{}]        // remote objects lately seen at the right size
+	sound     *otter.Cache[store.Key, struct{}]        // remote objects lately hashed
+	stamps    *otter.Cache[store.Key, filestamp.Stamp] // local files as they stood when hashed
 
 	holds        *otter.Cache[digest.Digest, *hold]
 	filenames    *otter.Cache[catalog.Pair, string]    // of sightings, which never change
@@ -94,7 +95,7 @@ func Open(ctx context.Context, config Config) (*Cache, error) {
 		sound:        memory[store.Key](trustRemote),
 		beyondRepair: memory[digest.Digest](time.Minute),
 		copies:       config.Copies,
-		stamps:       otter.Must(&otter.Options[store.Key, stamp]{MaximumSize: remembered}),
+		stamps:       otter.Must(&otter.Options[store.Key, filestamp.Stamp]{MaximumSize: remembered}),
 		holds:        otter.Must(&otter.Options[digest.Digest, *hold]{MaximumSize: maxHolds}),
 		filenames: otter.Must(&otter.Options[catalog.Pair, string]{
 			MaximumWeight: 32 << 20, Weigher: func(p catalog.Pair, name string) uint32 { return uint32(len(p.URL) + len(name) + 200) },

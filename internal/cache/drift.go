@@ -76,7 +76,7 @@ func (c *Cache) reask(ctx context.Context, pair catalog.Pair) (cheap bool, err e
 	if source.Digest == pair.Digest {
 		req.Validators = fetch.Validators{ETag: source.ETag, LastModified: source.LastModified}
 	}
-	result, err := c.fetcher.Fetch(ctx, req)
+	result, err := c.counted(c.fetcher.Fetch(ctx, req))
 	if e, ok := errors.AsType[*fetch.Error](err); ok {
 		lacksPassword := source.HadUserInfo && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden)
 		if lacksPassword || !seen && e.Kind == fetch.Denied {
@@ -90,7 +90,6 @@ func (c *Cache) reask(ctx context.Context, pair catalog.Pair) (cheap bool, err e
 	if result.File != nil {
 		defer result.File.Close()
 		b.Size = result.File.Size
-		c.metrics.FetchedBytes.Add(b.Size)
 	}
 	if !seen {
 		return false, nil // A first sighting could change the artifact's file name, and so its link, with nobody asking.

@@ -40,7 +40,8 @@ func (c *Cache) holdLately(ctx context.Context, d digest.Digest) (*hold, error) 
 	return h, nil
 }
 
-func (h *hold) open(ctx context.Context, open opener) (io.ReadSeekCloser, error) {
+// openHot opens a held blob, from memory if it is hot.
+func (c *Cache) openHot(ctx context.Context, h *hold, open opener) (io.ReadSeekCloser, error) {
 	if data := h.verified.Load(); data != nil {
 		return inMemory{bytes.NewReader(*data)}, nil
 	}
@@ -54,7 +55,11 @@ func (h *hold) open(ctx context.Context, open opener) (io.ReadSeekCloser, error)
 		return nil, err
 	}
 	if digest.Of(data) != h.blob.Digest {
-		return open(ctx, h.blob) // It has just changed, and the usual way will find that.
+		// A file can rot under its stamp, so opening it the usual way would send these same bytes.
+		if err := c.verify(ctx, h.blob); err != nil {
+			return nil, err
+		}
+		return c.open(ctx, h.blob)
 	}
 	h.verified.Store(&data)
 	return inMemory{bytes.NewReader(data)}, nil

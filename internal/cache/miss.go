@@ -133,15 +133,16 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, slot slot
 		}
 		// The blob went while the origin was answering.
 		req.Validators = fetch.Validators{}
-		result, err = c.fetcher.Fetch(ctx, req)
+		result, err = c.ask(ctx, d, req)
 	}
 	if err != nil {
 		return Outcome{}, err
 	}
 	defer result.File.Close()
-	slot.leaveHost()
+	if result.File.Size <= smallFile {
+		slot.leaveHost()
+	}
 	c.step(ctx, "downloaded", lease)
-	c.metrics.FetchedBytes.Add(result.File.Size)
 
 	b := catalog.Blob{Digest: result.File.Digest, Size: result.File.Size, Filename: result.Filename}
 	ingest := c.ingest
@@ -158,9 +159,19 @@ func (c *Cache) downloadFrom(ctx context.Context, lease catalog.Lease, slot slot
 
 func (c *Cache) ask(ctx context.Context, d *Download, req fetch.Request) (fetch.Result, error) {
 	if d.artifact.Open != nil {
-		return c.receiveStream(ctx, d)
+		return c.counted(c.receiveStream(ctx, d))
 	}
-	return c.fetcher.Fetch(ctx, req)
+	return c.counted(c.fetcher.Fetch(ctx, req))
+}
+
+// counted passes an origin's answer on, and counts the bytes of a whole file even if it is the wrong one.
+func (c *Cache) counted(result fetch.Result, err error) (fetch.Result, error) {
+	if e, ok := errors.AsType[*fetch.Error](err); ok && e.Kind == fetch.Mismatch {
+		c.metrics.FetchedBytes.Add(e.Size)
+	} else if result.File != nil {
+		c.metrics.FetchedBytes.Add(result.File.Size)
+	}
+	return result, err
 }
 
 // step logs how far the owner of a lease has come.

@@ -62,7 +62,7 @@ func (c *Cache) openHeld(ctx context.Context, d digest.Digest, open opener) (io.
 		if err != nil {
 			return nil, err
 		}
-		if content, err := h.open(ctx, open); !errors.Is(err, ErrNotHeld) {
+		if content, err := c.openHot(ctx, h, open); !errors.Is(err, ErrNotHeld) {
 			return content, err
 		}
 	}

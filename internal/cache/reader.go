@@ -21,11 +21,11 @@ type reader struct {
 	cache *Cache
 	blob  catalog.Blob
 
-	body   io.ReadCloser // nil until the first Read after a move
-	at     int64         // where body stands
-	offset int64         // where the next Read begins
-	hash   hash.Hash     // nil unless body began at the start
-	stamp  stamp         // of a local file, when body was opened
+	body   io.ReadCloser   // nil until the first Read after a move
+	at     int64           // where body stands
+	offset int64           // where the next Read begins
+	hash   hash.Hash       // nil unless body began at the start
+	stamp  filestamp.Stamp // of a local file, when body was opened
 }
 
 // newReader opens b's object at once, so that its absence is known before any byte is promised.

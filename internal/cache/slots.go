@@ -28,6 +28,10 @@ func newSlots(perHost int) *slots {
 	return &slots{all: semaphore.NewWeighted(int64(busyHosts * perHost)), perHost: perHost, hosts: map[string]*hostSlots{}}
 }
 
+// smallFile is the most that is stored with its host's slot given back. If large files were, a slow store would let
+// one host fill every slot, and the temporary space with them.
+const smallFile = 1 << 20
+
 // A slot is one download's place.
 type slot struct {
 	// leaveHost lets the host's next download begin while this one is stored. It may be called twice.
