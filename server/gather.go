@@ -61,11 +61,15 @@ func sendSmall(ctx context.Context, w http.ResponseWriter, body io.Reader) (int6
 		return 0, err
 	}
 	conn.gathered = gathered
+	defer func() { conn.gathered = nil }() // before the buffer can pass to another connection
 	n, err := read.WriteTo(w)
-	err = cmp.Or(err, http.NewResponseController(w).Flush())
-	conn.gathered = nil
-	if err == nil {
-		_, err = gathered.WriteTo(conn)
+	if err = cmp.Or(err, http.NewResponseController(w).Flush()); err == nil {
+		_, err = conn.TCPConn.Write(gathered.Bytes())
 	}
-	return n, err
+	if err != nil {
+		// net/http takes the reply for sent, and would begin the next in the middle of it.
+		_ = conn.Close()
+		return 0, err
+	}
+	return n, nil
 }

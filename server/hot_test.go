@@ -3,9 +3,12 @@ package server
 import (
 	"bytes"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
@@ -61,4 +64,24 @@ func TestDamageToAHotBlobIsFoundAndNeverSent(t *testing.T) {
 		}
 		return f.status().FaultyBlobs == 1
 	})
+}
+
+func TestSmallReplyThatCannotBeSentEndsItsConnection(t *testing.T) {
+	srv := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", "4")
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0))
+		if n, err := sendSmall(r.Context(), w, strings.NewReader("body")); n != 0 || err == nil {
+			t.Errorf("sent %d bytes, with %v", n, err)
+		}
+	}))
+	srv.Listener, srv.Config.ConnContext = gatheringListener{srv.Listener}, withConn
+	srv.Start()
+	defer srv.Close()
+
+	// A connection left open would keep the client waiting for ever.
+	resp, err := srv.Client().Get(srv.URL)
+	if err == nil {
+		resp.Body.Close()
+		t.Errorf("got %s", resp.Status)
+	}
 }

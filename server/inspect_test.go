@@ -3,6 +3,7 @@ package server
 import (
 	"database/sql"
 	"fmt"
+	"html"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -195,15 +196,12 @@ func TestSizeIsCarriedOverIdleHours(t *testing.T) {
 	f, origin := start(t, testenv.Backend{}), testenv.NewOrigin(t)
 	first, _ := publish(origin, "/a", 1, 1000)
 	f.complete("team", first)
-	f.status()
-	db, err := sql.Open("sqlite", filepath.Join(f.config.DataDir, "catalog.db")+"?_pragma=busy_timeout(30000)")
-	noError(t, err)
-	defer db.Close()
-	_, err = db.ExecContext(t.Context(), `UPDATE hours SET began_at = began_at - 3*3600000; UPDATE blobs SET created_at = created_at - 3*3600000`)
-	noError(t, err)
+	noError(t, f.service.inspect.Meter.Record(t.Context()))
+	f.tamper(`UPDATE hours SET began_at = began_at - 3*3600000; UPDATE blobs SET created_at = created_at - 3*3600000`)
 	second, _ := publish(origin, "/b", 2, 500)
 	f.complete("team", first, second)
 
+	noError(t, f.service.inspect.Meter.Record(t.Context()))
 	_, hours, err := f.service.inspect.Overview(t.Context())
 	noError(t, err)
 	var sizes []int64
@@ -213,4 +211,91 @@ func TestSizeIsCarriedOverIdleHours(t *testing.T) {
 	if sizes = slices.Compact(sizes); !slices.Equal(sizes, []int64{0, 1000, 1500}) {
 		t.Errorf("the size went %v", sizes)
 	}
+}
+
+// tamper runs statements on the SQLite catalog behind the service's back.
+func (f *fixture) tamper(statements string) {
+	f.t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(f.config.DataDir, "catalog.db")+"?_pragma=busy_timeout(30000)")
+	noError(f.t, err)
+	defer db.Close()
+	_, err = db.ExecContext(f.t.Context(), statements)
+	noError(f.t, err)
+}
+
+func TestStatusAnswersWhileUsageCannotBeRecorded(t *testing.T) {
+	f, origin := start(t, testenv.Backend{}), testenv.NewOrigin(t)
+	f.tamper(`CREATE TRIGGER refuse BEFORE INSERT ON hours BEGIN SELECT RAISE(FAIL, 'the disk is full'); END`)
+	a, _ := publish(origin, "/a", 1, 1000)
+	f.result(a, api.ResultFetched)
+	if s := f.status(); s.LastDay.Fetches != 1 {
+		t.Errorf("got %s", asJSON(s))
+	}
+	f.tamper(`DROP TRIGGER refuse`)
+	noError(t, f.service.inspect.Meter.Record(t.Context()))
+	if s := f.status(); s.LastDay.Fetches != 1 {
+		t.Errorf("once recorded, got %s", asJSON(s))
+	}
+}
+
+func TestUsageCountsWrongFilesAndExports(t *testing.T) {
+	f, origin := start(t, testenv.Backend{}), testenv.NewOrigin(t)
+	a, _ := publish(origin, "/a", 1, 1000)
+	f.complete("team", a)
+	f.result(api.Artifact{URL: a.URL, SHA256: digest.Of(nil)}, api.ResultFailed)
+	export := f.do("GET", "/v1/sets/team/export", "")
+	if u := f.status().LastDay; u.FetchedBytes != 2000 || u.ServedBytes != int64(len(export.body)) {
+		t.Errorf("an export of %d bytes left %+v", len(export.body), u)
+	}
+}
+
+func TestPagesShowOddStatesAndNoSecret(t *testing.T) {
+	testenv.EachBackend(t, func(t *testing.T, b testenv.Backend) {
+		f, origin := start(t, b), testenv.NewOrigin(t)
+		const secret, markup = "?token=hushhush", `<i>"&+`
+		a, _ := publish(origin, "/a", 1, 100)
+		a.Name, a.URL = markup, a.URL+secret
+		nameless, _ := f.upload(2, 10)
+		f.complete(markup, a)
+		f.complete(markup, api.Artifact{SHA256: digest.Of(nameless)})
+		f.complete("deleted", a)
+		f.ensure(api.EnsureRequest{Set: "never", Artifacts: []api.Artifact{{URL: origin.URL + "/gone" + secret, Mirrors: []string{origin.URL + "/too" + secret}}}})
+		f.do("DELETE", "/v1/sets/deleted", "")
+		for _, object := range f.objects() {
+			if object.Size == 10 {
+				noError(t, f.store().Delete(t.Context(), object.Key))
+			}
+		}
+		f.do("POST", "/v1/check", "{}")
+
+		link := regexp.MustCompile(`href="([^"#]+)"`)
+		seen := map[string]bool{}
+		for queue := []string{f.server.URL + "/"}; len(queue) > 0; queue = queue[1:] {
+			page, err := url.Parse(queue[0])
+			noError(t, err)
+			r := f.do("GET", queue[0], "")
+			want := http.StatusOK
+			if page.Query().Get("name") == "deleted" {
+				want = http.StatusNotFound
+			}
+			if text := string(r.body); r.status != want || strings.Contains(text, "hushhush") || strings.Contains(text, "<i>") {
+				t.Errorf("%s gave %d: %s", page, r.status, text)
+			}
+			for _, m := range link.FindAllStringSubmatch(string(r.body), -1) {
+				next, err := page.Parse(html.UnescapeString(m[1]))
+				noError(t, err)
+				if !seen[next.String()] {
+					seen[next.String()], queue = true, append(queue, next.String())
+				}
+			}
+		}
+		for _, path := range []string{"/ui/blob?sha256=" + digest.Of(nameless).String(), "/ui/set?name=deleted", "/ui/blobs?tab=faulty"} {
+			if !seen[f.server.URL+path] {
+				t.Errorf("no page led to %s", path)
+			}
+		}
+		if strings.Contains(f.log.String(), "hushhush") {
+			t.Errorf("the log has the secret: %s", f.log)
+		}
+	})
 }

@@ -3,8 +3,10 @@ package server
 import (
 	"cmp"
 	"errors"
+	"io"
 	"mime"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/batch"
@@ -41,7 +43,19 @@ func (s *Service) exportSet(w http.ResponseWriter, r *http.Request) error {
 	}
 	w.Header().Set("Content-Type", "application/x-tar")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": fetch.CleanFilename(set + ".tar")}))
-	return inspect.ExplainSet(bundle.Export(r.Context(), s.catalog, s.cache, set, number, w), set, number)
+	return inspect.ExplainSet(bundle.Export(r.Context(), s.catalog, s.cache, set, number, counting{w, &s.metrics.ServedBytes}), set, number)
+}
+
+// counting adds what is written to a total.
+type counting struct {
+	to    io.Writer
+	total *atomic.Int64
+}
+
+func (c counting) Write(p []byte) (int, error) {
+	n, err := c.to.Write(p)
+	c.total.Add(int64(n))
+	return n, err
 }
 
 func (s *Service) importSet(w http.ResponseWriter, r *http.Request) error {

@@ -2,8 +2,9 @@ package inspect
 
 import (
 	"context"
-	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/catalog"
@@ -15,14 +16,14 @@ type Meter struct {
 	catalog *catalog.Catalog
 	metrics *metrics.Metrics
 
-	mu       sync.Mutex
+	turn     *semaphore.Weighted // guards the rest
 	recorded catalog.Usage
 	at       time.Time // of the last recording
 }
 
 // NewMeter returns a meter of counters that start at zero.
 func NewMeter(c *catalog.Catalog, m *metrics.Metrics) *Meter {
-	return &Meter{catalog: c, metrics: m, at: time.Now()}
+	return &Meter{catalog: c, metrics: m, turn: semaphore.NewWeighted(1), at: time.Now()}
 }
 
 func (m *Meter) counted() catalog.Usage {
@@ -42,21 +43,26 @@ const idleEvery = 10 * time.Minute
 
 // Record adds to the catalog what has been counted since it last did.
 func (m *Meter) Record(ctx context.Context) error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now, was := m.counted(), m.recorded
-	if now == was && time.Since(m.at) < idleEvery {
+	if err := m.turn.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer m.turn.Release(1)
+	now := m.counted()
+	if now == m.recorded && time.Since(m.at) < idleEvery {
 		return nil
 	}
-	err := m.catalog.AddUsage(ctx, catalog.Usage{
-		Hits: now.Hits - was.Hits, Fetches: now.Fetches - was.Fetches, Failures: now.Failures - was.Failures,
-		FetchedBytes: now.FetchedBytes - was.FetchedBytes, SavedBytes: now.SavedBytes - was.SavedBytes, ServedBytes: now.ServedBytes - was.ServedBytes,
-	})
-	if err != nil {
+	if err := m.catalog.AddUsage(ctx, since(m.recorded, now)); err != nil {
 		return err
 	}
 	m.recorded, m.at = now, time.Now()
 	return nil
+}
+
+func since(was, now catalog.Usage) catalog.Usage {
+	return catalog.Usage{
+		Hits: now.Hits - was.Hits, Fetches: now.Fetches - was.Fetches, Failures: now.Failures - was.Failures,
+		FetchedBytes: now.FetchedBytes - was.FetchedBytes, SavedBytes: now.SavedBytes - was.SavedBytes, ServedBytes: now.ServedBytes - was.ServedBytes,
+	}
 }
 
 // An Hour is the usage in one hour, or in several, and the size of the cache at its end.
@@ -68,10 +74,18 @@ type Hour struct {
 // Month is how long hours are kept.
 const Month = 30 * 24 * time.Hour
 
-// month returns every hour of the last month, the earliest first.
+// recordingPatience is how long a reader waits for a recording under way, before doing without its counts.
+const recordingPatience = 2 * time.Second
+
+// month returns every hour of the last month, the earliest first, with what this process has yet to record.
+// It writes nothing: a catalog that is full or locked is when an operator most needs an answer.
 func (m *Meter) month(ctx context.Context, sizeNow int64) ([]Hour, error) {
-	if err := m.Record(ctx); err != nil {
-		return nil, err
+	var unrecorded catalog.Usage
+	brief, cancel := context.WithTimeout(ctx, recordingPatience)
+	defer cancel()
+	if m.turn.Acquire(brief, 1) == nil {
+		defer m.turn.Release(1)
+		unrecorded = since(m.recorded, m.counted())
 	}
 	hours := make([]Hour, Month/time.Hour)
 	rows, current, err := m.catalog.Hours(ctx, len(hours))
@@ -89,6 +103,8 @@ func (m *Meter) month(ctx context.Context, sizeNow int64) ([]Hour, error) {
 		}
 		h.Usage = showUsage(row.Usage, current.Add(-time.Duration(ago)*time.Hour))
 	}
+	last := &hours[len(hours)-1]
+	*last = Sum([]Hour{*last, {showUsage(unrecorded, current), sizeNow}})
 	return hours, nil
 }
 

@@ -69,7 +69,7 @@ func New() *Metrics {
 		StaleIndexes:   f.gauge("stale_indexes", "Chart repositories whose origin failed when it was last asked."),
 	}
 	f.expose(&m.FetchedBytes, "fetched_bytes_total", "Bytes downloaded whole from origins.", nil)
-	f.expose(&m.ServedBytes, "served_bytes_total", "Bytes of blobs sent to clients.", nil)
+	f.expose(&m.ServedBytes, "served_bytes_total", "Bytes of blobs and exports sent to clients.", nil)
 	f.expose(&m.SavedBytes, "saved_bytes_total", "Bytes of artifacts that were answered without a download.", nil)
 	for _, status := range []api.ResultStatus{api.ResultHit, api.ResultRevalidated, api.ResultFetched, api.ResultFailed, api.ResultSkipped} {
 		m.Artifacts[status] = new(atomic.Int64)
