@@ -8,9 +8,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"time"
 
-	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/cache"
 	"github.com/larder-cache/larder/internal/catalog"
 	"github.com/larder-cache/larder/internal/fetch"
@@ -109,29 +107,6 @@ func (r *Runner) start(run *run) {
 		r.mu.Unlock()
 		close(run.ended)
 	})
-}
-
-// count adds a batch that has ended to the metrics and the log.
-func (r *Runner) count(b api.Batch, took time.Duration) {
-	r.metrics.BatchDuration.Observe(took.Seconds())
-	r.metrics.Batches.WithLabelValues(string(b.Status)).Inc()
-	tally := map[api.ResultStatus]int{}
-	var saved int64
-	for _, a := range b.Artifacts {
-		tally[a.Status]++
-		switch a.Status {
-		case api.ResultHit, api.ResultRevalidated:
-			saved += a.Size
-		case api.ResultFailed:
-			r.metrics.Failures.WithLabelValues(string(a.Error.Code)).Inc()
-		}
-	}
-	for status, n := range tally {
-		r.metrics.Artifacts[status].Add(int64(n))
-	}
-	r.metrics.SavedBytes.Add(saved)
-	r.log.Info("batch "+string(b.Status), "batch", b.ID, "set", b.Set, "revision", b.Revision,
-		"artifacts", len(b.Artifacts), "fetched", tally[api.ResultFetched], "failed", tally[api.ResultFailed], "took", took)
 }
 
 // Close stops the batches under way, and gives up their leases so that another process can finish them.

@@ -78,14 +78,6 @@ func recordDrift(ctx context.Context, s session, d Drift, repoURL string, next t
 		d.Digest.String(), SourceKey(d.URL), d.URL, string(d.State), optional(d.Actual), prose(d.Detail), next.Milliseconds(), repoURL)
 }
 
-// RecordSource notes that a source has served b, outside any miss.
-func (c *Catalog) RecordSource(ctx context.Context, s Source, b Blob) error {
-	return c.transact(ctx, func(tx session) error {
-		_, err := recordSource(ctx, tx, s, b)
-		return err
-	})
-}
-
 // Drifted returns up to limit of the pinned pairs that have drifted, the latest to do so first, after skipping some.
 func (c *Catalog) Drifted(ctx context.Context, skip, limit int) ([]Drift, error) {
 	return all(ctx, c.read(), (*Drift).columns, `

@@ -97,3 +97,11 @@ func (c *Catalog) Sightings(ctx context.Context, pairs []Pair) (map[Pair]Sightin
 	}
 	return seen, err
 }
+
+// RecordSource notes that a source has served b, outside any miss.
+func (c *Catalog) RecordSource(ctx context.Context, s Source, b Blob) error {
+	return c.transact(ctx, func(tx session) error {
+		_, err := recordSource(ctx, tx, s, b)
+		return err
+	})
+}
