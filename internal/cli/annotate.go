@@ -47,10 +47,12 @@ func (a *app) complain(level severity, at yamlfile.Position, lines ...string) {
 }
 
 // complainOf complains of each fault as an error. A cause may have several lines.
-func (a *app) complainOf(faults yamlfile.Faults) {
+func (a *app) complainOf(faults yamlfile.Faults) (reasons []string) {
 	for _, f := range faults {
 		a.complain(severityError, f.Position, strings.Split(strings.TrimSpace(f.Cause), "\n")...)
+		reasons = append(reasons, f.Cause)
 	}
+	return reasons
 }
 
 // inWorkspace returns a path as an annotation wants it: from the top of the checkout.

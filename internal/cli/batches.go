@@ -2,14 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/larder-cache/larder/api"
 	"github.com/larder-cache/larder/internal/gitops"
-	"github.com/larder-cache/larder/internal/yamlfile"
 )
 
 // runBatches returns the outcome of each batch. No set moves unless every artifact of every batch has succeeded.
@@ -95,43 +92,4 @@ func (a *app) runBatch(ctx context.Context, c *api.Client, req api.EnsureRequest
 		return nil, fmt.Errorf("the server answered with %d results for %d artifacts; is it a Larder?", len(batch.Artifacts), len(req.Artifacts))
 	}
 	return batch, err
-}
-
-// locate turns the service's complaints about a request into faults of the files behind it.
-func locate(err error, asked gitops.Batch) error { return locateBy(err, asked.Locate) }
-
-// locateSubjects is locate for a request whose artifacts are subjects, one for one.
-func locateSubjects(err error, subjects []subject) error {
-	return locateBy(err, func(pointer string) (at yamlfile.Position) {
-		var i int
-		if _, err := fmt.Sscanf(pointer, "/artifacts/%d", &i); err == nil && i >= 0 && i < len(subjects) {
-			at = subjects[i].at
-		}
-		return at
-	})
-}
-
-func locateBy(err error, position func(pointer string) yamlfile.Position) error {
-	problem, ok := errors.AsType[*api.Problem](err)
-	if !ok || len(problem.Errors) == 0 {
-		return err
-	}
-	var faults yamlfile.Faults
-	for _, e := range problem.Errors {
-		faults = append(faults, yamlfile.Fault{Position: position(e.Pointer), Cause: fieldCause(e)})
-	}
-	return faults.Err()
-}
-
-// fieldCause words a complaint about /artifacts/3/mirrors/0 as "mirrors: …".
-func fieldCause(e api.FieldError) string {
-	field := strings.TrimRight(e.Pointer, "/0123456789")
-	if strings.HasSuffix(e.Pointer, "/sha256") {
-		field = e.Pointer
-	}
-	field = field[strings.LastIndexByte(field, '/')+1:]
-	if field == "" || field == "artifacts" {
-		return e.Detail
-	}
-	return field + ": " + e.Detail
 }

@@ -20,6 +20,7 @@ import (
 type app struct {
 	settings
 	stdout, stderr printer
+	pathRead       string          // the PATH that the command reads, for advice that names it
 	said           map[string]bool // the complaints made so far
 }
 
@@ -57,7 +58,7 @@ func (a *app) rootCommand() *cobra.Command {
 and serves it whatever becomes of its URL.
 
 With --server, a command uses that service. Without, it works on the local data folder.
-Global flags can also be set in the environment: --admin-token is LARDER_ADMIN_TOKEN.
+Each flag below but --json can also be set in the environment: --admin-token is LARDER_ADMIN_TOKEN.
 
 Exit status: 0 done; 1 an artifact failed, no versions fit, or damage or a difference was found; 2 could not run.`,
 		Version:           version.String(),
@@ -68,6 +69,7 @@ Exit status: 0 done; 1 an artifact failed, no versions fit, or damage or a diffe
 	root.SetVersionTemplate("larder {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
 	a.register(root.PersistentFlags())
+	a.focusHelp(root)
 	root.AddCommand(
 		a.checkCommand(),
 		a.diffCommand(),
@@ -93,21 +95,4 @@ Exit status: 0 done; 1 an artifact failed, no versions fit, or damage or a diffe
 		a.whyCommand(),
 	)
 	return root
-}
-
-// operands accepts from least to most arguments, and shows the usage otherwise.
-func operands(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, errors.New("an argument is missing"))
-		case len(args) > most:
-			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[most]))
-		}
-		return nil
-	}
-}
-
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nUsage: %s\nSee %s --help", err, cmd.UseLine(), cmd.CommandPath())
 }

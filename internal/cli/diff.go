@@ -47,7 +47,7 @@ func (a *app) diffCommand() *cobra.Command {
 		Example: `  larder diff cluster:prod larder.yaml
   larder diff cluster:a/cache cluster:c/cache -l app=redis
   larder diff set:production@6 set:production`,
-		Args: operands(2, 2),
+		Args: cobra.MatchAll(operands(2, 2), apart("markdown", "json")),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !slices.ContainsFunc(args, needsCache) {
 				return c.run(cmd.Context(), args[0], args[1])
@@ -60,9 +60,9 @@ func (a *app) diffCommand() *cobra.Command {
 	}
 	c.register(cmd)
 	cmd.Flags().VarP(nonEmpty(&c.namespace, "NAME"), "namespace", "n", "the namespace of objects that name none (default: the cluster operand's, or default)")
-	cmd.Flags().StringVarP(&c.selector.Labels, "selector", "l", "", "between two clusters, only objects with these `LABELS`")
+	cmd.Flags().VarP(nonEmpty(&c.selector.Labels, "LABELS"), "selector", "l", "between two clusters, only objects with these labels")
 	cmd.Flags().StringSliceVar(&c.selector.Kinds, "kind", nil, "between two clusters, only objects of this `KIND` (repeats)")
-	cmd.Flags().StringVar(&c.selector.Name, "name", "", "between two clusters, only objects with this `NAME`")
+	cmd.Flags().Var(nonEmpty(&c.selector.Name, "NAME"), "name", "between two clusters, only objects with this name")
 	cmd.Flags().BoolVar(&c.markdown, "markdown", false, "print Markdown, for a pull request's comment")
 	return cmd
 }
@@ -72,7 +72,7 @@ func (c *comparer) run(ctx context.Context, a, b string) error {
 	if err != nil {
 		return couldNotCompare(err)
 	}
-	result.Artifacts, result.Objects = append([]api.Change{}, result.Artifacts...), append([]diff.Change{}, result.Objects...)
+	result.Artifacts, result.Objects = orEmpty(result.Artifacts), orEmpty(result.Objects)
 	found := difference{markdown: c.markdown}
 	for _, change := range result.Artifacts {
 		found.addArtifact(change, false)

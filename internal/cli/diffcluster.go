@@ -115,3 +115,17 @@ func rehomed(side diff.Side, old, namespace string) diff.Side {
 	side.Unknown = unknown
 	return side
 }
+
+// withoutAbsentTests drops the chart's test hooks that a cluster lacks. Helm makes them only for helm test.
+func withoutAbsentTests(wanted []diff.Object, live diff.Side) []diff.Object {
+	present := map[diff.ID]bool{}
+	for _, o := range live.Objects {
+		present[o.ID] = true
+	}
+	return slices.DeleteFunc(wanted, func(o diff.Object) bool {
+		metadata, _ := o.Body["metadata"].(map[string]any)
+		annotations, _ := metadata["annotations"].(map[string]any)
+		hook := annotations["helm.sh/hook"]
+		return !present[o.ID] && (hook == "test" || hook == "test-success")
+	})
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/larder-cache/larder/api"
@@ -52,7 +51,7 @@ func (d *difference) addArtifact(c api.Change, planned bool) {
 		return strings.TrimSpace(version + " " + short(hash))
 	}
 	from, to := state(c.FromVersion, c.From), state(c.ToVersion, c.To)
-	text := c.Name + "  " + cmp.Or(to, from)
+	text := strings.TrimSpace(c.Name + "  " + cmp.Or(to, from))
 	if c.Action == api.ActionChange {
 		text = c.Name + "  " + from + " -> " + cmp.Or(to, c.URL)
 	}
@@ -156,18 +155,4 @@ func couldNotCompare(err error) error {
 		return errors.New("could not compare, for the reasons above")
 	}
 	return err
-}
-
-// withoutAbsentTests drops the chart's test hooks that a cluster lacks. Helm makes them only for helm test.
-func withoutAbsentTests(wanted []diff.Object, live diff.Side) []diff.Object {
-	present := map[diff.ID]bool{}
-	for _, o := range live.Objects {
-		present[o.ID] = true
-	}
-	return slices.DeleteFunc(wanted, func(o diff.Object) bool {
-		metadata, _ := o.Body["metadata"].(map[string]any)
-		annotations, _ := metadata["annotations"].(map[string]any)
-		hook := annotations["helm.sh/hook"]
-		return !present[o.ID] && (hook == "test" || hook == "test-success")
-	})
 }

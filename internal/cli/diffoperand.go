@@ -76,7 +76,7 @@ func (c *comparer) open(ctx context.Context, text string) (o operand, err error)
 		}
 		return c.openBlob(ctx, d, "")
 	case gitops.IsManifest(text):
-		tree, err := gitops.Read(text, gitops.Options{Format: gitops.Manifest})
+		tree, err := gitops.Read(c.pathOperand([]string{text}), gitops.Options{Format: gitops.Manifest})
 		if err == nil {
 			err = c.makeExact(ctx, c.client, tree)
 		}

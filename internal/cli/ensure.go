@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -16,6 +15,8 @@ import (
 type ensureResult struct {
 	Status  api.BatchStatus `json:"status"`
 	Batches []*api.Batch    `json:"batches"`
+	// Reasons say why no versions could be chosen, and so no batch was sent.
+	Reasons []string `json:"reasons,omitempty"`
 	// Skipped counts what no cache can hold.
 	Skipped map[string]int `json:"skipped,omitempty"`
 	// Uncached lists what a helmfile tree needs but no artifact can stand for.
@@ -24,48 +25,8 @@ type ensureResult struct {
 	Orphans []string `json:"orphans,omitempty"`
 }
 
-// treeFlags say how a path is read.
-type treeFlags struct{ gitops.Options }
-
-func (f *treeFlags) register(a *app, cmd *cobra.Command) {
-	cmd.Flags().Var(nonEmpty(&f.Set, "NAME"), "set", "the set, instead of the manifest's; on a Fleet tree, the prefix of each team's")
-	cmd.Flags().Var(choice(&f.Format, gitops.Formats()...), "format", "how to read PATH (default: told from what is there)")
-	completeFlag(cmd, "set", a.completeSets)
-	completeFlag(cmd, "format", cobra.FixedCompletions(gitops.Formats(), cobra.ShellCompDirectiveNoFileComp))
-}
-
-// ensureFlags are those of the commands that ensure a tree.
-type ensureFlags struct {
-	treeFlags
-
-	dryRun, verifyURLs, allowStale bool
-}
-
-func (f *ensureFlags) register(a *app, cmd *cobra.Command) {
-	f.treeFlags.register(a, cmd)
-	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "fetch and verify, but move no set")
-	cmd.Flags().BoolVar(&f.verifyURLs, "verify-urls", f.verifyURLs, "download a held artifact until its URL has once been seen to serve its hash")
-	cmd.Flags().BoolVar(&f.allowStale, "allow-stale", false, "when an unpinned URL fails, take the bytes that it last served")
-}
-
-func (f *ensureFlags) read(path string) (*gitops.Tree, error) {
-	tree, err := gitops.Read(path, f.Options)
-	if err != nil {
-		return nil, err
-	}
-	for i := range tree.Batches {
-		req := &tree.Batches[i].Request
-		req.DryRun, req.VerifyURLs, req.AllowStale = f.dryRun, f.verifyURLs, f.allowStale
-	}
-	return tree, nil
-}
-
-// pathOperand returns a command's optional PATH.
-func pathOperand(args []string) string { return cmp.Or(append(args, ".")...) }
-
 func (a *app) ensureCommand() *cobra.Command {
 	var flags ensureFlags
-	var environment string
 	cmd := &cobra.Command{
 		Use:   "ensure [PATH]",
 		Short: "Make sure that the cache holds every artifact of a manifest or a tree",
@@ -75,10 +36,7 @@ its list. If any fails, all sets stay as they were.`,
 		Example: "  larder ensure --dry-run\n  larder ensure deploy/larder.yaml --set staging\n  larder ensure fleet-gitops --set prod",
 		Args:    operands(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if environment != "" {
-				flags.HelmfileFlags = []string{"--environment=" + environment}
-			}
-			tree, err := flags.read(pathOperand(args))
+			tree, err := flags.read(a.pathOperand(args))
 			if err != nil {
 				return err
 			}
@@ -92,15 +50,17 @@ its list. If any fails, all sets stay as they were.`,
 		},
 	}
 	flags.register(a, cmd)
-	cmd.Flags().VarP(nonEmpty(&environment, "NAME"), "environment", "e", "the environment to render a templated helmfile tree for")
+	flags.registerEnvironment(cmd)
 	return cmd
 }
 
 // ensure runs a tree's batches, and reports on them in text.
 func (a *app) ensure(ctx context.Context, c *api.Client, tree *gitops.Tree) (ensureResult, error) {
-	if err := a.makeExact(ctx, c, tree); errors.Is(err, errFailed) {
-		return ensureResult{Status: api.BatchFailed, Batches: []*api.Batch{}}, nil
-	} else if err != nil {
+	err := a.makeExact(ctx, c, tree)
+	if reasons, ok := errors.AsType[refusedError](err); ok {
+		return ensureResult{Status: api.BatchFailed, Batches: []*api.Batch{}, Reasons: reasons}, nil
+	}
+	if err != nil {
 		return ensureResult{}, err
 	}
 	batches, err := a.runBatches(ctx, c, tree.Batches)
@@ -145,9 +105,8 @@ func orphans(ctx context.Context, c *api.Client, tree *gitops.Tree) (names []str
 
 // conclude prints the JSON, and gives the exit status.
 func (a *app) conclude(result ensureResult) error {
-	err := a.show(result, func() {})
-	if err == nil && result.Status != api.BatchCompleted {
-		return errFailed
+	if result.Status != api.BatchCompleted {
+		return a.fail(result)
 	}
-	return err
+	return a.show(result, func() {})
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,41 @@ const (
 
 // errFailed ends a command with [exitFailed] once it has reported why. Any other error is [exitCannotRun].
 var errFailed = errors.New("failed")
+
+// refusedError is an errFailed whose reasons have been printed. A JSON document repeats them.
+type refusedError []string
+
+func (refusedError) Error() string { return errFailed.Error() }
+func (refusedError) Unwrap() error { return errFailed }
+
+// refuse prints a reason, and returns it as an error.
+func (a *app) refuse(format string, args ...any) error {
+	a.stderr.linef(format, args...)
+	return refusedError{fmt.Sprintf(format, args...)}
+}
+
+// failedArtifacts gives a reason for each artifact that failed.
+func failedArtifacts(results []api.Result) (reasons refusedError) {
+	for _, r := range results {
+		if r.Status == api.ResultFailed {
+			reasons = append(reasons, r.Name+": "+r.Error.Message)
+		}
+	}
+	return reasons
+}
+
+// fail ends a command that has said why with [exitFailed], after its document if --json asks for one.
+func (a *app) fail(document any) error { return errors.Join(a.show(document, func() {}), errFailed) }
+
+// failIfRefused makes an error that is about a blob, rather than about running at all, exit status 1.
+func (a *app) failIfRefused(err error) error {
+	f := asFailure(err)
+	if f == nil {
+		return err
+	}
+	a.stderr.linef("%s", f.Message)
+	return a.fail(map[string]*api.Failure{"error": f})
+}
 
 // exitStatus ends a command with the status of a program that it ran, which has spoken for itself.
 type exitStatus int

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -24,7 +22,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Use:               "export SET -o FILE",
 		Short:             "Write a set and its blobs as one tar",
 		Long:              "Export writes a set and its blobs as one tar, for import at a site with no network or into another catalog.",
-		Args:              operands(1, 1),
+		Args:              cobra.MatchAll(operands(1, 1), required("output")),
 		ValidArgsFunction: firstArgument(a.completeSets),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir, name, err := openOutput(cmd, result.Path)
@@ -57,46 +55,4 @@ func (a *app) exportCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&result.Path, "output", "o", "", "`FILE` to write")
 	cmd.Flags().Var(positive(&result.Revision, "N", parseCount), "revision", "the revision to export (default: the current one)")
 	return cmd
-}
-
-func (a *app) importCommand() *cobra.Command {
-	var name string
-	cmd := &cobra.Command{
-		Use:   "import FILE",
-		Short: "Take in a set that export wrote",
-		Long:  "Import verifies and stores every blob of an export, and then moves its set. If any blob is wrong, the set stays as it was.",
-		Args:  operands(1, 1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			f, err := os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer f.Close()
-			length := int64(-1)
-			if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-				length = info.Size()
-			}
-			return a.withClient(cmd.Context(), func(c *api.Client) error {
-				meter := a.newMeter(1)
-				set, err := c.Import(cmd.Context(), name, io.TeeReader(f, &counter{meter: meter, name: f.Name(), length: max(length, 0)}), length)
-				meter.close()
-				if err != nil {
-					return a.failIfRefused(err)
-				}
-				return a.showMoved(set)
-			})
-		},
-	}
-	cmd.Flags().Var(nonEmpty(&name, "NAME"), "set", "the set to move, instead of the one that was exported")
-	return cmd
-}
-
-// failIfRefused makes an error that is about a blob, rather than about running at all, exit status 1.
-func (a *app) failIfRefused(err error) error {
-	f := asFailure(err)
-	if f == nil {
-		return err
-	}
-	a.stderr.linef("%s", f.Message)
-	return errors.Join(a.show(map[string]*api.Failure{"error": f}, func() {}), errFailed)
 }

@@ -97,3 +97,16 @@ func holds(ctx context.Context, root *os.Root, name string, d digest.Digest) boo
 	got, _, err := hashOf(ctx, f)
 	return err == nil && got == d
 }
+
+// writeFile replaces a file atomically.
+func writeFile(path string, data []byte) error {
+	dir, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return replaceFile(dir, filepath.Base(path), func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}

@@ -27,7 +27,7 @@ func (a *app) getCommand() *cobra.Command {
 		Short: "Write one verified file",
 		Long: `Get writes a blob, or what a URL serves, to FILE. A URL goes through the cache.
 FILE appears only once all its bytes have been verified.`,
-		Args:              operands(1, 1),
+		Args:              cobra.MatchAll(operands(1, 1), required("output")),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			artifact, err := parseArtifact(args[0], hash, cmd.Flags().Changed("sha256"))
@@ -106,7 +106,7 @@ func (a *app) get(ctx context.Context, c *api.Client, artifact api.Artifact, dir
 func (a *app) reportGet(r api.Result, path string) error {
 	a.reportResult(subject{}, r)
 	if r.Error != nil {
-		return errors.Join(a.show(getResult{Result: r}, func() {}), errFailed)
+		return a.fail(getResult{Result: r})
 	}
 	return a.show(getResult{r, path}, func() { a.stdout.linef("%s  %s", r.SHA256, path) })
 }

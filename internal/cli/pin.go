@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/url"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -50,11 +47,14 @@ func (a *app) pinCommand() *cobra.Command {
 its hash beside it. Nothing else in the file changes. Fleet's always_download and bootstrap
 packages are left alone.`,
 		Example: "  larder pin .\n  larder pin . --check\n  larder pin . --update firefox",
-		Args:    operands(0, 1),
+		Args:    cobra.MatchAll(operands(0, 1), apart("check", "update", "update-all"), apart("update", "update-all")),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			tree, err := gitops.Read(pathOperand(args), flags.Options)
+			tree, err := gitops.Read(a.pathOperand(args), flags.Options)
 			if err != nil {
 				return err
+			}
+			if tree.Format == gitops.Helmfile {
+				return errors.New("pin works on a larder.yaml or a Fleet tree; a helmfile has no room for a hash")
 			}
 			wanted, err := flags.choose(gitops.Join(tree.Batches))
 			if err != nil {
@@ -69,8 +69,7 @@ packages are left alone.`,
 	cmd.Flags().BoolVar(&flags.check, "check", false, "download nothing, and exit with 1 if anything is unpinned")
 	cmd.Flags().StringArrayVar(&flags.update, "update", nil, "pin the artifact with this `NAME` or URL to what its URL serves now (repeats)")
 	cmd.Flags().BoolVar(&flags.updateAll, "update-all", false, "pin every artifact to what its URL serves now")
-	cmd.Flags().Var(choice(&flags.Format, gitops.Formats()...), "format", "how to read PATH (default: told from what is there)")
-	cmd.MarkFlagsMutuallyExclusive("check", "update", "update-all")
+	cmd.Flags().Var(choice(&flags.Format, gitops.Fleet, gitops.Manifest), "format", "how to read PATH (default: told from what is there)")
 	return cmd
 }
 
@@ -118,10 +117,10 @@ func (a *app) reportUnpinned(unpinned gitops.Batch) error {
 	for i, artifact := range unpinned.Request.Artifacts {
 		at := unpinned.Position(i)
 		result.Pins = append(result.Pins, pin{Name: label(artifact), File: at.File, Line: at.Line, Status: "unpinned"})
-		a.complain(severityError, at, label(artifact)+": not pinned; run: larder pin")
+		a.complain(severityError, at, label(artifact)+": not pinned; run: "+a.onPath("larder pin"))
 	}
 	if len(result.Pins) > 0 {
-		return errors.Join(a.show(result, func() {}), errFailed)
+		return a.fail(result)
 	}
 	return a.show(result, func() { a.stdout.linef("Everything that can be pinned is.") })
 }
@@ -140,7 +139,7 @@ func (a *app) pin(ctx context.Context, c *api.Client, tree *gitops.Tree, wanted 
 		return batch.Error
 	}
 
-	var result pinResult
+	result := pinResult{Pins: []pin{}}
 	var rows [][]string
 	for i, r := range batch.Artifacts {
 		at := wanted.Position(i)
@@ -179,17 +178,4 @@ func writeEdits(tree *gitops.Tree) error {
 		}
 	}
 	return err
-}
-
-// writeFile replaces a file atomically.
-func writeFile(path string, data []byte) error {
-	dir, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	return replaceFile(dir, filepath.Base(path), func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
-	})
 }

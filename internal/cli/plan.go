@@ -32,16 +32,14 @@ compares them with the live objects, which it only reads.
 
 It exits with 1 if anything would change.`,
 		Example: "  larder plan fleet-gitops --set prod\n  larder plan --cluster --context staging --markdown",
-		Args:    operands(0, 1),
+		Args:    cobra.MatchAll(operands(0, 1), apart("markdown", "json"), onlyWith("cluster", "kubeconfig", "context")),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			t, err := gitops.Read(pathOperand(args), tree.Options)
+			t, err := tree.read(a.pathOperand(args))
 			switch {
 			case err != nil:
 				return err
 			case live && t.Manifest == "":
 				return errors.New("--cluster needs a larder.yaml; for other manifests, use: larder diff cluster: PATH")
-			case !live && cluster != clusterFlags{}:
-				return usageError(cmd, errors.New("--kubeconfig and --context go with --cluster"))
 			}
 			ctx := cmd.Context()
 			return a.withClient(ctx, func(c *api.Client) error {
@@ -57,6 +55,7 @@ It exits with 1 if anything would change.`,
 		},
 	}
 	tree.register(a, cmd)
+	tree.registerEnvironment(cmd)
 	cluster.register(cmd)
 	cmd.Flags().BoolVar(&live, "cluster", false, "also compare the rendered charts with the live objects")
 	cmd.Flags().BoolVar(&asComment, "markdown", false, "print Markdown, for a pull request's comment")
@@ -94,7 +93,7 @@ func (a *app) planObjects(ctx context.Context, c *api.Client, tree *gitops.Tree,
 	if err != nil {
 		return nil, err
 	}
-	return append([]diff.Change{}, diff.Compare(live, diff.Side{Objects: withoutAbsentTests(wanted, live), Context: live.Context})...), nil
+	return orEmpty(diff.Compare(live, diff.Side{Objects: withoutAbsentTests(wanted, live), Context: live.Context})), nil
 }
 
 // renderedObjects renders the charts of a manifest whose versions are exact.

@@ -5,18 +5,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
-
-	"github.com/larder-cache/larder/api/digest"
 )
 
 // printer is the one way that text reaches the terminal. Much of that text comes from files and servers,
@@ -113,6 +108,9 @@ func (a *app) show(document any, text func()) error {
 	return nil
 }
 
+// orEmpty makes a list that is [] in JSON, and never null.
+func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+
 func isControl(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
@@ -128,35 +126,4 @@ func printable(text string) string {
 		}
 	}
 	return b.String()
-}
-
-func size(n int64) string { return humanize.Bytes(uint64(max(n, 0))) }
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord quotes text for a command that a person may paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
-// moment prints a time, or "never" for the zero one.
-func moment(t time.Time) string {
-	if t.IsZero() {
-		return "never"
-	}
-	return t.UTC().Format(time.RFC3339)
-}
-
-// short abbreviates a hash for a table.
-func short(d digest.Digest) string { return d.String()[:12] }
-
-// count returns "1 file" or "2 files".
-func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.FormatInt(int64(n), 10) + " " + noun
 }

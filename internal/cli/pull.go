@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -27,7 +28,7 @@ type pulledFile struct {
 	Path   string        `json:"path"` // within the folder, with forward slashes
 	Status fileStatus    `json:"status"`
 	SHA256 digest.Digest `json:"sha256"`
-	Error  string        `json:"error,omitempty"`
+	Error  *api.Failure  `json:"error,omitempty"`
 }
 
 type fileStatus string
@@ -40,8 +41,10 @@ const (
 	fileFailed    fileStatus = "failed"
 )
 
+// failed gives f the error object that every command has. What the service did not refuse is a storage_error:
+// the bytes did not reach the folder.
 func (f pulledFile) failed(err error) pulledFile {
-	f.Status, f.Error = fileFailed, err.Error()
+	f.Status, f.Error = fileFailed, cmp.Or(asFailure(err), &api.Failure{Code: api.CodeStorageError, Message: err.Error()})
 	return f
 }
 
@@ -145,7 +148,7 @@ func (a *app) reportPull(result pullResult) error {
 		counts[f.Status]++
 		switch f.Status {
 		case fileFailed:
-			a.stderr.linef("%s: %s", f.Path, f.Error)
+			a.stderr.linef("%s: %s", f.Path, f.Error.Message)
 		case fileKept:
 			a.stderr.linef("%s: not pruned, since it was changed after it was pulled", f.Path)
 		case fileWritten, fileRemoved:

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -54,7 +53,7 @@ func (a *app) put(ctx context.Context, c *api.Client, f *os.File) error {
 	result := blobResult{api.Blob{SHA256: d, Size: length}, asFailure(err)}
 	if result.Error != nil {
 		a.stderr.linef("%s: %s", f.Name(), result.Error.Message)
-		return errors.Join(a.show(result, func() {}), errFailed)
+		return a.fail(result)
 	}
 	if err != nil {
 		return err

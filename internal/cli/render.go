@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,17 +32,10 @@ with values from ConfigMaps, files, URLs and the manifest. It needs no helm prog
 cluster unless a source is a ConfigMap.`,
 		Example: `  larder render --only redis --values-only --explain
   larder render --watch --out manifests --exec 'kubectl apply --server-side -f -'`,
-		Args: operands(0, 1),
+		Args: cobra.MatchAll(operands(0, 1), apart("values-only", "publish"), apart("watch", "json"),
+			onlyWith("values-only", "explain"), onlyWith("publish", "publish-secrets", "set"), onlyWith("watch", "interval")),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			for flag, needs := range map[string]string{"explain": "values-only", "publish-secrets": "publish", "set": "publish", "interval": "watch"} {
-				if cmd.Flags().Changed(flag) && !cmd.Flags().Changed(needs) {
-					return usageError(cmd, fmt.Errorf("--%s goes with --%s", flag, needs))
-				}
-			}
-			if flags.watch && a.json {
-				return errors.New("--watch never ends, so it has no one JSON document to print")
-			}
-			r := &renderer{app: a, renderFlags: flags, path: pathOperand(args), made: map[string]*rendering{}}
+			r := &renderer{app: a, renderFlags: flags, path: a.pathOperand(args), made: map[string]*rendering{}}
 			tree, err := r.readManifest()
 			if err != nil {
 				return err
@@ -62,14 +54,13 @@ cluster unless a source is a ConfigMap.`,
 	f.Var(nonEmpty(&flags.out, "DIR"), "out", "write DIR/<name>.yaml instead of printing")
 	f.BoolVar(&flags.valuesOnly, "values-only", false, "give the merged values instead of the manifests")
 	f.BoolVar(&flags.explain, "explain", false, "with --values-only, say which source set each key")
-	f.BoolVar(&flags.watch, "watch", false, "keep running, and render again whatever's inputs change")
+	f.BoolVar(&flags.watch, "watch", false, "keep running, and render a chart again when its inputs change")
 	f.Var(positive(&flags.interval, "DURATION", parseDuration), "interval", "with --watch, how often unlocked versions and unpinned URLs are looked up again (default 5m)")
 	f.Var(nonEmpty(&flags.exec, "CMD"), "exec", "run this shell command after each change, with what changed on its standard input")
 	f.BoolVar(&flags.allowStale, "allow-stale", false, "when an index or an unpinned URL fails, take what it last served")
 	f.BoolVar(&flags.publish, "publish", false, "store each rendering in the set <set>-rendered")
 	f.Var(nonEmpty(&flags.set, "NAME"), "set", "with --publish, the set to use instead")
 	f.BoolVar(&flags.withSecrets, "publish-secrets", false, "publish Secrets too, though every read token can then read them")
-	cmd.MarkFlagsMutuallyExclusive("values-only", "publish")
 	return cmd
 }
 
@@ -89,13 +80,13 @@ func (r *renderer) readManifest() (*gitops.Tree, error) {
 type renderResult struct {
 	Status     string       `json:"status"` // completed or failed
 	Renderings []*rendering `json:"renderings"`
+	Reasons    []string     `json:"reasons,omitempty"`
 	Set        string       `json:"set,omitempty"`
 	Revision   int          `json:"revision,omitempty"`
 }
 
 // once delivers all the charts or, if any fails, none.
 func (r *renderer) once(ctx context.Context, tree *gitops.Tree) error {
-	result := renderResult{Status: "failed", Renderings: []*rendering{}}
 	var changed []*rendering
 	err := r.prepare(ctx, tree)
 	if err == nil {
@@ -104,10 +95,11 @@ func (r *renderer) once(ctx context.Context, tree *gitops.Tree) error {
 	if err == nil {
 		err = r.deliver(ctx, changed)
 	}
-	if err == nil {
-		result = renderResult{Status: "completed", Renderings: changed, Set: r.publishTo, Revision: r.published}
-	} else if !errors.Is(err, errFailed) {
+	if reasons, ok := errors.AsType[refusedError](err); ok {
+		return r.fail(renderResult{Status: "failed", Renderings: []*rendering{}, Reasons: reasons})
+	}
+	if err != nil {
 		return err
 	}
-	return errors.Join(r.show(result, func() {}), err)
+	return r.show(renderResult{Status: "completed", Renderings: changed, Set: r.publishTo, Revision: r.published}, func() {})
 }

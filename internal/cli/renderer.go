@@ -76,9 +76,8 @@ func (r *renderer) renderAll(ctx context.Context) ([]*rendering, error) {
 			all, r.made[job.Name] = append(all, made), made
 		}
 	}
-	r.complainOf(unrendered)
-	if len(unread) == 0 && len(unrendered) > 0 {
-		return nil, errFailed
+	if reasons := r.complainOf(unrendered); len(unread) == 0 && len(reasons) > 0 {
+		return nil, refusedError(reasons)
 	}
 	return all, unread.Err()
 }
@@ -109,9 +108,8 @@ func (r *renderer) render(job *render.Job, inputs render.Inputs) (*rendering, er
 func (r *renderer) deliver(ctx context.Context, changed []*rendering) error {
 	if r.publish && !r.withSecrets {
 		if i := slices.IndexFunc(changed, func(m *rendering) bool { return len(m.secrets) > 0 }); i >= 0 {
-			r.stderr.linef("%s has the Secret %s, which every read token could read once published. If that is acceptable, add --publish-secrets.",
+			return r.refuse("%s has the Secret %s, which every read token could read once published. If that is acceptable, add --publish-secrets.",
 				changed[i].Name, strings.Join(changed[i].secrets, ", "))
-			return errFailed
 		}
 	}
 	if err := r.checkOut(); err != nil {
@@ -204,8 +202,7 @@ func (r *renderer) runExec(ctx context.Context, changed []*rendering, text strin
 		cmd.Stdout = r.stderr.w
 	}
 	if err := cmd.Run(); err != nil {
-		r.stderr.linef("--exec: %v", err)
-		return errFailed
+		return r.refuse("--exec: %v", err)
 	}
 	return nil
 }

@@ -53,13 +53,12 @@ func (a *app) renderJobs(ctx context.Context, c *api.Client, tree *gitops.Tree, 
 	for i, r := range batch.Artifacts {
 		// An origin that is merely down must not make optional values drop out of what is applied.
 		if r.Status == api.ResultSkipped && r.Error.Retryable {
-			r.Status, batch.Status = api.ResultFailed, api.BatchFailed
+			batch.Artifacts[i].Status, batch.Status = api.ResultFailed, api.BatchFailed
 		}
-		subjects[i].URL = "" // pin does not reach into values, so it is no advice here.
-		a.reportResult(subjects[i], r)
+		a.reportResult(subjects[i], batch.Artifacts[i])
 	}
 	if batch.Status != api.BatchCompleted {
-		return nil, errFailed
+		return nil, failedArtifacts(batch.Artifacts)
 	}
 
 	blobs := map[digest.Digest][]byte{}

@@ -60,8 +60,12 @@ func (r *renderer) publishAll(ctx context.Context) error {
 	for _, result := range batch.Artifacts {
 		r.reportResult(subject{}, result)
 	}
-	if r.stderr.linef("%s", setOutcome(batch)); batch.Status != api.BatchCompleted {
-		return errFailed
+	r.stderr.linef("%s", setOutcome(batch))
+	if batch.Error != nil {
+		return r.refuse("%s", batch.Error.Message)
+	}
+	if batch.Status != api.BatchCompleted {
+		return failedArtifacts(batch.Artifacts)
 	}
 	r.published = batch.Revision
 	return nil

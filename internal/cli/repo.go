@@ -34,7 +34,13 @@ func (a *app) addRepo(ctx context.Context, c *api.Client, args []string) error {
 		return err
 	}
 	return a.show(repo, func() {
-		a.stdout.linef("Mirroring %s. To use it: helm repo add %s %s", repo.URL, args[0], shellWord(repo.MirrorURL))
+		how, login := "To use it", ""
+		if a.server == "" {
+			how = "To use it once larder serve runs on this data folder"
+		} else if a.token != "" {
+			login = ` --username any --password "$READ_TOKEN"`
+		}
+		a.stdout.linef("Mirroring %s. %s, run: helm repo add %s %s%s", repo.URL, how, args[0], shellWord(repo.MirrorURL), login)
 	})
 }
 

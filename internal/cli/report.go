@@ -45,7 +45,7 @@ func (a *app) reportTree(result ensureResult) {
 		a.stderr.linef("Skipped %s, which no cache can hold.", count(result.Skipped[noun], noun))
 	}
 	for _, name := range result.Orphans {
-		a.stderr.linef("The tree has no team for the set %q, which still keeps its blobs. To drop it, use: larder sets delete", name)
+		a.stderr.linef("The tree has no team for the set %q, which still keeps its blobs. To drop it, run: larder sets delete %s", name, shellWord(name))
 	}
 }
 
@@ -54,10 +54,17 @@ type subject struct {
 	api.Artifact
 
 	at, via yamlfile.Position
+	// pinned and locked say where the hash that its URL must serve comes from: beside the URL, or else the lock.
+	pinned, locked bool
 }
 
 func subjectOf(b gitops.Batch, i int) subject {
-	return subject{b.Request.Artifacts[i], b.Position(i), b.Places[i].Via}
+	place := b.Places[i]
+	s := subject{Artifact: b.Request.Artifacts[i], at: b.Position(i), via: place.Via}
+	if place.Pinnable() {
+		s.pinned, s.locked = place.Pinned(), !place.Pinned()
+	}
+	return s
 }
 
 // reportResult prints an artifact's warnings and its failure, if it has any.
@@ -74,7 +81,7 @@ func (a *app) reportResult(s subject, r api.Result) {
 	url := cmp.Or(f.URL, r.URL)
 	switch {
 	case f.Code == api.CodeHashMismatch && !f.Actual.IsZero() && url != "":
-		lines = mismatchLines(s, r, url)
+		lines = a.mismatchLines(s, r, url)
 	case r.Status == api.ResultSkipped:
 		level, lines[0] = severityNotice, r.Name+": skipped: "+f.Message
 	case url != "" && !strings.Contains(f.Message, url):
@@ -86,18 +93,21 @@ func (a *app) reportResult(s subject, r api.Result) {
 	}
 }
 
-func mismatchLines(s subject, r api.Result, url string) []string {
+func (a *app) mismatchLines(s subject, r api.Result, url string) []string {
 	name, f := r.Name, r.Error
 	lines := []string{name + ": hash mismatch", "url       " + url, "expected  " + f.Expected.String(), fmt.Sprintf("got       %s (%s)", f.Actual, size(f.Size))}
 	if f.Hint != "" {
 		lines = append(lines, "note      "+f.Hint)
 	}
 	advice := "If the change is intended, give the new hash."
-	if s.URL != "" {
+	switch {
+	case s.locked:
+		advice = "If the change is intended, run: " + a.onPath("larder lock") + " --upgrade " + shellWord(name)
+	case s.pinned:
 		if name != label(s.Artifact) {
 			name = r.URL // The service has added a suffix, which pin would not know.
 		}
-		advice = "If the change is intended, run: larder pin --update " + shellWord(name)
+		advice = "If the change is intended, run: " + a.onPath("larder pin") + " --update " + shellWord(name)
 	}
 	if !f.LastMatched.IsZero() {
 		advice = "This URL served the expected bytes on " + f.LastMatched.UTC().Format(time.DateOnly) + ". " + advice

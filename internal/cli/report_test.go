@@ -12,7 +12,7 @@ import (
 func TestMismatchSaysWhenTheURLLastMatched(t *testing.T) {
 	var out strings.Builder
 	a := app{stderr: printer{w: &out}, said: map[string]bool{}}
-	a.reportResult(subject{Artifact: api.Artifact{Name: "my $editor", URL: "https://vendor.example/editor.pkg"}}, api.Result{Name: "my $editor", URL: "https://vendor.example/editor.pkg", Error: &api.Failure{
+	a.reportResult(subject{Artifact: api.Artifact{Name: "my $editor", URL: "https://vendor.example/editor.pkg"}, pinned: true}, api.Result{Name: "my $editor", URL: "https://vendor.example/editor.pkg", Error: &api.Failure{
 		Code: api.CodeHashMismatch, Expected: digest.Of([]byte("a")), Actual: digest.Of([]byte("b")),
 		LastMatched: time.Date(2026, 11, 2, 12, 0, 0, 0, time.UTC),
 	}})

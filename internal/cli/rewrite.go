@@ -36,7 +36,7 @@ DST is written all the same.`,
 			if err != nil {
 				return err
 			}
-			tree, err := flags.read(args[0])
+			tree, err := flags.read(a.pathOperand(args))
 			if err == nil {
 				err = copier.Check(tree)
 			}

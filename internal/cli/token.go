@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,17 +36,14 @@ func (a *app) createTokenCommand() *cobra.Command {
 The first token ever created turns authentication on, for good.
 
 Each role may do all that the ones before it may:
-  read    download and list
+  read    download, list, plan, and use the mirrors
   fetch   ensure with --dry-run or with no set: for a pull request's preview
-  write   move sets and upload
-  admin   manage tokens, delete sets, and see to upkeep`,
+  write   move, roll back and import sets, and upload
+  admin   manage tokens and repositories, delete sets, and run gc, check and rm`,
 		Example:           "  larder token create deploy --role write --prefix prod/ --expires 90d",
-		Args:              operands(1, 1),
+		Args:              cobra.MatchAll(operands(1, 1), required("role")),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if role == "" {
-				return usageError(cmd, errors.New("--role is missing"))
-			}
 			req := api.TokenRequest{Name: args[0], Role: api.Role(role), Prefix: prefix}
 			if lifetime > 0 {
 				req.ExpiresIn = lifetime.String()

@@ -22,12 +22,8 @@ func (a *app) whyCommand() *cobra.Command {
 
 func (a *app) why(ctx context.Context, c *api.Client, args []string) error {
 	why, err := c.Why(ctx, args[0])
-	if f := asFailure(err); f != nil {
-		a.stderr.linef("larder: %s", f.Message)
-		return errFailed
-	}
 	if err != nil {
-		return err
+		return a.failIfRefused(err)
 	}
 	return a.show(why, func() {
 		a.stdout.table(facts(why))
@@ -59,7 +55,7 @@ func facts(why *api.Why) (rows [][]string) {
 	}
 	held := "yes"
 	if b.Fault != "" {
-		held = "no: it is " + string(b.Fault) + "; try larder check --repair"
+		held = "no: it is " + string(b.Fault) + "; try: larder check --repair"
 	}
 	keeper := map[api.Keeper]string{
 		api.KeeperSet:    "a set",

@@ -36,6 +36,9 @@ func (p Place) Pinnable() bool {
 	return p.hashKey != "" && !p.floats && !p.fields.Get(p.urlKey).IsNull()
 }
 
+// Pinned reports whether a hash is written.
+func (p Place) Pinned() bool { return !p.fields.Get(p.hashKey).IsNull() }
+
 // Pin writes a hash. Nothing reaches the file until its [Edit] is written.
 func (p Place) Pin(d digest.Digest) {
 	if written := p.fields.Get(p.hashKey); p.hashIsVariable() {
