@@ -228,6 +228,7 @@ paths:
           content: {application/json: {schema: {type: object}}}
         "304": {description: The `If-None-Match` header names this index.}
         default: {$ref: "#/components/responses/Problem"}
+    head: {operationId: headSetIndex, summary: Ask for the ETag of a set's index, responses: *headers}
   /v1/sets/{set}/helm/charts/{chart}/{version}/{filename}:
     parameters:
       - {$ref: "#/components/parameters/set"}
@@ -295,6 +296,7 @@ paths:
   /helm/{name}/index.yaml:
     parameters: [{$ref: "#/components/parameters/repo"}]
     get: {operationId: getIndex, summary: A mirrored chart repository, responses: *index}
+    head: {operationId: headIndex, summary: Ask for the ETag of a mirrored index, responses: *headers}
   /helm/{name}/charts/{chart}/{version}/{filename}:
     description: A file name that ends in `.prov` asks for the chart's provenance file.
     parameters:

@@ -20,7 +20,7 @@ type route struct {
 // A handler writes a reply, or returns an error for asProblem having written nothing.
 type handler func(w http.ResponseWriter, r *http.Request) error
 
-// download is the method of a route that sends a blob.
+// download is the method of a route that sends a blob or an index.
 const download = "GET|HEAD"
 
 // pagePattern is the route of all that the web page links to.
@@ -57,9 +57,9 @@ func (s *Service) routes() []route {
 		{http.MethodDelete, "/v1/repos/{name}", roleAdmin, s.removeRepo},
 		{http.MethodGet, "/v1/registry/tags", roleFetch, s.getRegistryTags},
 		{http.MethodGet, "/v1/registry/chart", roleFetch, s.getRegistryChart},
-		{http.MethodGet, "/helm/{name}/index.yaml", roleRead, s.getIndex},
+		{download, "/helm/{name}/index.yaml", roleRead, s.getIndex},
 		{download, "/helm/{name}/charts/{chart}/{version}/{filename}", roleRead, s.getChart},
-		{http.MethodGet, "/v1/sets/{set}/helm/index.yaml", roleRead, s.getSetIndex},
+		{download, "/v1/sets/{set}/helm/index.yaml", roleRead, s.getSetIndex},
 		{download, "/v1/sets/{set}/helm/charts/{chart}/{version}/{filename}", roleRead, s.getSetChart},
 
 		{http.MethodGet, "/v1/tokens", roleAdmin, listing(s.listTokens)},

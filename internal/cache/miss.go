@@ -74,6 +74,9 @@ func (c *Cache) arrived(ctx context.Context, a Artifact, before sources) (Outcom
 	if a.Pinned() {
 		return c.Hits(ctx, []Artifact{a})[0], nil
 	}
+	if a.Accept != "" {
+		return Outcome{}, nil // A page's links start from where its redirects led, which only asking shows.
+	}
 	now, err := c.sourcesOf(ctx, a)
 	if err != nil {
 		return Outcome{}, err

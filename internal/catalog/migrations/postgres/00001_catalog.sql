@@ -22,6 +22,7 @@ CREATE TABLE blobs (
 );
 CREATE INDEX blobs_checked_at ON blobs (checked_at);
 CREATE INDEX blobs_created_at ON blobs (created_at, digest);
+CREATE INDEX blobs_faulty ON blobs (created_at, digest) WHERE fault <> '';
 CREATE INDEX blobs_size ON blobs (size, digest);
 
 -- Objects that are no blob's: pending while their lease stands, condemned otherwise.
@@ -110,12 +111,13 @@ CREATE TABLE batches (
     revision       BIGINT NOT NULL DEFAULT 0,
     moved          BOOLEAN NOT NULL DEFAULT FALSE,
     superseded     BOOLEAN NOT NULL DEFAULT FALSE,
-    request        BYTEA, -- JSON, kept while another process may have to finish the batch
-    report         BYTEA, -- JSON: the results so far
     artifact_count BIGINT NOT NULL DEFAULT 0,
     fetched_count  BIGINT NOT NULL DEFAULT 0,
     failed_count   BIGINT NOT NULL DEFAULT 0,
-    cause          TEXT NOT NULL DEFAULT '' -- its first failure
+    cause          TEXT NOT NULL DEFAULT '', -- its first failure
+    -- These come last, since SQLite reads through a long value to reach the next.
+    request        BYTEA, -- JSON, kept while another process may have to finish the batch
+    report         BYTEA -- JSON: the results so far
 );
 CREATE INDEX batches_running ON batches (seq) WHERE status = 'running';
 CREATE INDEX batches_created_at ON batches (created_at);

@@ -22,6 +22,7 @@ CREATE TABLE blobs (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX blobs_checked_at ON blobs (checked_at);
 CREATE INDEX blobs_created_at ON blobs (created_at, digest);
+CREATE INDEX blobs_faulty ON blobs (created_at, digest) WHERE fault <> '';
 CREATE INDEX blobs_size ON blobs (size, digest);
 
 -- Objects that are no blob's: pending while their lease stands, condemned otherwise.
@@ -110,12 +111,13 @@ CREATE TABLE batches (
     revision       INTEGER NOT NULL DEFAULT 0,
     moved          INTEGER NOT NULL DEFAULT FALSE,
     superseded     INTEGER NOT NULL DEFAULT FALSE,
-    request        BLOB, -- JSON, kept while another process may have to finish the batch
-    report         BLOB, -- JSON: the results so far
     artifact_count INTEGER NOT NULL DEFAULT 0,
     fetched_count  INTEGER NOT NULL DEFAULT 0,
     failed_count   INTEGER NOT NULL DEFAULT 0,
-    cause          TEXT NOT NULL DEFAULT '' -- its first failure
+    cause          TEXT NOT NULL DEFAULT '', -- its first failure
+    -- These come last, since SQLite reads through a long value to reach the next.
+    request        BLOB, -- JSON, kept while another process may have to finish the batch
+    report         BLOB -- JSON: the results so far
 ) STRICT;
 CREATE INDEX batches_running ON batches (seq) WHERE status = 'running';
 CREATE INDEX batches_created_at ON batches (created_at);
