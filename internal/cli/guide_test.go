@@ -3,6 +3,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -182,11 +183,11 @@ func (g *guide) useCluster(contexts ...string) (cluster *testenv.Cluster, namesp
 	g.t.Helper()
 	cluster = testenv.Kubernetes(g.t)
 	namespace = cluster.Namespace(g.t)
-	config := "apiVersion: v1\nkind: Config\ncurrent-context: " + contexts[0] + "\ncontexts:\n"
+	config := fmt.Appendf(nil, "apiVersion: v1\nkind: Config\ncurrent-context: %s\ncontexts:\n", contexts[0])
 	for _, name := range contexts {
-		config += "  - {name: " + name + ", context: {cluster: test, user: test, namespace: " + namespace + "}}\n"
+		config = fmt.Appendf(config, "  - {name: %s, context: {cluster: test, user: test, namespace: %s}}\n", name, namespace)
 	}
-	g.write(".contexts", config)
+	g.write(".contexts", string(config))
 	g.setenv("KUBECONFIG=" + filepath.Join(g.dir, ".contexts") + ":" + cluster.Kubeconfig)
 	return cluster, namespace
 }

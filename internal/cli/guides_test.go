@@ -23,13 +23,13 @@ func (g *guide) publish(path, text string) string {
 
 // publishRedis makes those the versions of redis in the repository /stable.
 func (g *guide) publishRedis(versions ...string) {
-	index := "apiVersion: v1\nentries:\n  redis:\n"
+	index := []byte("apiVersion: v1\nentries:\n  redis:\n")
 	for _, version := range versions {
 		file := "redis-" + version + ".tgz"
 		hash := g.publish("stable/"+file, string(testenv.Chart(g.t, "redis", version)))
-		index += fmt.Sprintf("  - {apiVersion: v2, name: redis, version: %s, digest: %q, urls: [%s]}\n", version, hash, file)
+		index = fmt.Appendf(index, "  - {apiVersion: v2, name: redis, version: %s, digest: %q, urls: [%s]}\n", version, hash, file)
 	}
-	g.publish("stable/index.yaml", index)
+	g.origin.Serve("stable/index.yaml", index)
 }
 
 func (g *guide) writeFleetTree(dir string) {
