@@ -29,7 +29,7 @@ func cold(b *testing.B, rounds int, artifacts []api.Artifact, curlFlags []string
 		defer free(l.dir)
 		defer l.stop()
 		syscall.Sync()
-		ms, _ := l.ensure("team", artifacts, api.ResultFetched)
+		ms, _ := l.ensure(artifacts, api.ResultFetched)
 		return ms
 	}, func() float64 {
 		dir := b.TempDir()
@@ -60,7 +60,7 @@ func BenchmarkMemory6GiB(b *testing.B) {
 	for _, backend := range backends {
 		once(b, backend.name, func(b *testing.B) {
 			l := startLarder(b, b.TempDir(), backend.flags(b)...)
-			_, batch := l.ensure("team", artifacts, api.ResultFetched)
+			_, batch := l.ensure(artifacts, api.ResultFetched)
 			ask(b, http.MethodGet, batch.Artifacts[0].DownloadURL)
 			report(b, "MiB", []float64{l.peakMiB()}, nil)
 		})

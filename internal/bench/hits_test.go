@@ -15,13 +15,13 @@ import (
 // hitter returns a service that holds the artifacts, and a function that times a batch of them into a set.
 func hitter(b *testing.B, artifacts []api.Artifact, flags ...string) (l *larder, hits func() float64) {
 	l = startLarder(b, b.TempDir(), flags...)
-	l.ensure("team", artifacts, api.ResultFetched)
+	l.ensure(artifacts, api.ResultFetched)
 	return l, l.hits(artifacts)
 }
 
 func (l *larder) hits(artifacts []api.Artifact) func() float64 {
 	return func() float64 {
-		ms, _ := l.ensure("team", artifacts, api.ResultHit)
+		ms, _ := l.ensure(artifacts, api.ResultHit)
 		return ms
 	}
 }

@@ -96,7 +96,7 @@ func BenchmarkIndex(b *testing.B) {
 	n.publishIndex()
 	l := startLarder(b, b.TempDir())
 	l.takeIn(n.origin)
-	l.ensure("team", []api.Artifact{{Repo: n.origin, Chart: "chart0", Version: "1.0.0"}}, api.ResultFetched)
+	l.ensure([]api.Artifact{{Repo: n.origin, Chart: "chart0", Version: "1.0.0"}}, api.ResultFetched)
 	add := func(b *testing.B, url string) func() float64 {
 		return func() float64 {
 			ms, _ := helmRepoAdd(b, url)

@@ -57,8 +57,8 @@ func (l *larder) send(w io.Writer, method, path string, body []byte) {
 }
 
 // ensure times one batch from its first byte to the last of its reply, and checks the status of every artifact.
-func (l *larder) ensure(set string, artifacts []api.Artifact, want api.ResultStatus) (ms float64, batch api.Batch) {
-	body, err := json.Marshal(api.EnsureRequest{Set: set, Artifacts: artifacts})
+func (l *larder) ensure(artifacts []api.Artifact, want api.ResultStatus) (ms float64, batch api.Batch) {
+	body, err := json.Marshal(api.EnsureRequest{Set: "team", Artifacts: artifacts})
 	must(l.b, err)
 	reply := bytes.NewBuffer(make([]byte, 0, 4*len(body)))
 	ms = milliseconds(func() { l.send(reply, http.MethodPost, "/v1/ensure", body) })

@@ -31,7 +31,7 @@ func BenchmarkServe(b *testing.B) {
 		artifacts := n.publish(1, c.size)
 		for _, backend := range backends {
 			once(b, c.name+"-"+backend.name, func(b *testing.B) {
-				_, batch := startLarder(b, b.TempDir(), backend.flags(b)...).ensure("team", artifacts, api.ResultFetched)
+				_, batch := startLarder(b, b.TempDir(), backend.flags(b)...).ensure(artifacts, api.ResultFetched)
 				ours := load(b, c.connections, batch.Artifacts[0].DownloadURL)
 				ours() // warms the disk cache
 				compare(b, "req/s", 5, ours, load(b, c.connections, n.cached(artifacts[0])))
