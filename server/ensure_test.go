@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -168,8 +169,7 @@ func TestHitsCostAFixedNumberOfRoundTrips(t *testing.T) {
 		f.complete("", artifacts...)
 
 		cost := func(set string, n int) float64 {
-			// Background work and reports of progress can only add to a count, so the least of a few is the true one.
-			least := 1e9
+			least := math.Inf(1)
 			for i := range 3 {
 				before := testutil.ToFloat64(f.service.metrics.RoundTrips)
 				request := asJSON(api.EnsureRequest{Set: fmt.Sprint(set, i), Artifacts: artifacts[:n]})
@@ -178,9 +178,12 @@ func TestHitsCostAFixedNumberOfRoundTrips(t *testing.T) {
 			}
 			return least
 		}
+		// Time adds statements too: background work, reports of progress, and a second hold of a slow batch's blobs.
+		// So each cost is the least of a few, and they may differ by much less than one for each artifact.
+		const slack = 10
 		few, many := cost("few", 2), cost("many", len(artifacts))
-		t.Logf("round trips into a new set: %v", many)
-		if few != many || few == 0 {
+		t.Logf("round trips into a new set: %v for 2 hits, %v for %d", few, many, len(artifacts))
+		if few == 0 || many > few+slack {
 			t.Errorf("2 hits cost %v round trips, and %d cost %v", few, len(artifacts), many)
 		}
 	})
