@@ -91,6 +91,7 @@ func TestArchivesHoldTheProgram(t *testing.T) {
 
 func TestReleaseRefusesMistakes(t *testing.T) {
 	t.Parallel()
+	testenv.Program(t, "bash")
 	program := write(t, "")
 	for why, args := range map[string][]string{
 		"usage:":           {"1.2", "darwin/arm64"},

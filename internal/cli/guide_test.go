@@ -32,6 +32,7 @@ type guide struct {
 // follow opens a page, or one section of it. Every vendor that the page names is the guide's origin.
 func follow(t *testing.T, page, section string) *guide {
 	t.Parallel()
+	testenv.Program(t, "sh")
 	g := &guide{t: t, page: page, dir: t.TempDir(), origin: testenv.NewOrigin(t)}
 	g.env = slices.DeleteFunc(testenv.HelmEnv(t), func(v string) bool { return strings.HasPrefix(v, "LARDER_") || strings.HasPrefix(v, "GITHUB_") })
 	g.setenv("GORACE=atexit_sleep_ms=0")

@@ -38,6 +38,7 @@ type watching struct {
 }
 
 func watch(t *testing.T, dir string, flags ...string) *watching {
+	testenv.Program(t, "sh") // for --exec
 	w := &watching{t: t, dir: dir}
 	ctx, stop := context.WithCancel(t.Context())
 	status, data := make(chan int), t.TempDir()
