@@ -178,12 +178,17 @@ func TestHitsCostAFixedNumberOfRoundTrips(t *testing.T) {
 			}
 			return least
 		}
-		// Time adds statements too: background work, reports of progress, and a second hold of a slow batch's blobs.
-		// So each cost is the least of a few, and they may differ by much less than one for each artifact.
-		const slack = 10
-		few, many := cost("few", 2), cost("many", len(artifacts))
-		t.Logf("round trips into a new set: %v for 2 hits, %v for %d", few, many, len(artifacts))
-		if few == 0 || many > few+slack {
+		// Time can only add to a count: by background work, reports of progress, or a second hold of a slow batch's
+		// blobs. So the least that is ever seen is the true one, and a difference is measured again before it counts.
+		few, many := math.Inf(1), math.Inf(1)
+		for round := range 10 {
+			few, many = min(few, cost(fmt.Sprint("few", round), 2)), min(many, cost(fmt.Sprint("many", round), len(artifacts)))
+			if few == many {
+				break
+			}
+		}
+		t.Logf("round trips into a new set: %v", many)
+		if few != many || few == 0 {
 			t.Errorf("2 hits cost %v round trips, and %d cost %v", few, len(artifacts), many)
 		}
 	})
